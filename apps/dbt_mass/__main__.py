@@ -1,0 +1,3 @@
+from dbt_mass.cli.main import main
+
+main()

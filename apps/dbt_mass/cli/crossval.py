@@ -1,0 +1,47 @@
+"""`dbt-mass crossval`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from dbt_mass.cli import options
+
+
+@click.command("crossval", short_help="Cross-validate within and across hospitals.")
+@options.datasets
+@options.out("the models, tables and report")
+@click.option(
+    "--recipe",
+    "recipes",
+    metavar="NAME|FILE",
+    multiple=True,
+    default=("lai2020", "default"),
+    show_default=True,
+    help="A mass recipe. Repeat it to compare several.",
+)
+@click.option("--folds", type=click.IntRange(2), default=5, show_default=True)
+@options.training
+def command(
+    datasets: tuple[Path, ...], out: Path, recipes: tuple[str, ...], folds: int, device: str, **changes: Any
+) -> None:
+    """Reproduce Tables 1 to 4 of Lai et al. 2020 on your own sites, with folds by patient.
+
+    Each recipe trains folds x (sites + 1) models, which at full size needs a GPU; --epochs shortens them.
+    After an interruption, run the same command again to resume.
+    """
+    from tqdm import tqdm
+
+    from dbt_mass.cohort.dataset import read_datasets
+    from dbt_mass.models.recipes import load_recipe
+
+    settings = [load_recipe(recipe, options.all_changes(**changes)) for recipe in recipes]
+    cases = read_datasets(datasets)
+
+    from dbt_mass.training.crossval import cross_validate  # Last, so that a typing mistake need not wait for torch.
+
+    for title, rows in cross_validate(cases, settings, out, folds, device, tqdm.write).items():
+        click.echo(f"\n{title}")
+        for cells in (rows[0].keys(), *(row.values() for row in rows)):
+            click.echo("  " + "  ".join(f"{cell:<16}" for cell in cells).rstrip())
+    click.echo(f"\nReport: {out / 'report.html'}")

@@ -1,0 +1,1 @@
+"""Data set tables, splits by patient, and the simulated phantom."""

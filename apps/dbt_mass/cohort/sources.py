@@ -1,0 +1,98 @@
+"""From the files, folders and data sets that a user names to the scans in them."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NoReturn
+
+from dbt_mass.cohort.dataset import is_dataset, read_dataset
+from dbt_mass.errors import InputError
+from dbt_mass.formats.reader import format_of, read, read_stack, reading, scan_name
+from dbt_mass.formats.results import FINDINGS_FILE
+from dbt_mass.imaging.scan import Scan
+
+
+@dataclass(frozen=True)
+class Source:
+    """A scan not yet opened. `path` is its file or its first slice's, and `open` raises `InputError` if it is bad."""
+
+    path: Path
+    name: str
+    open: Callable[[], Scan]
+
+
+def find_sources(inputs: Iterable[Path], stack: bool = False) -> list[Source]:
+    """Every scan, once. With `stack`, the plain images of one folder are one volume."""
+    inputs = list(inputs)
+    found = list(_from_files([path for path in inputs if not path.is_dir()], stack, named=True))
+    for folder in (path for path in inputs if path.is_dir()):
+        try:
+            with reading():
+                inside = list(_from_dataset(folder) if is_dataset(folder) else _search(folder, stack))
+            if not inside:
+                raise InputError("no scan was found in this folder")
+        except InputError as error:
+            inside = [Source(folder, folder.name, partial(_refuse, error))]
+        found += inside
+    return list({source.path.resolve(): source for source in found}.values())
+
+
+def natural_order(path: Path) -> list[str | int]:
+    """`2` before `10`, in any letter case."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).casefold()))]
+
+
+def _from_dataset(folder: Path) -> Iterator[Source]:
+    for case in read_dataset(folder):
+        yield Source(case.image, scan_name(case.image), replace(case, marks=None).scan)
+
+
+def _search(folder: Path, stack: bool) -> Iterator[Source]:
+    if (folder / FINDINGS_FILE).exists():  # an earlier result, whose masks are not scans
+        return
+    entries = sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=natural_order)
+    yield from _from_files([path for path in entries if path.is_file()], stack, named=False)
+    for path in entries:
+        if path.is_dir() and not (
+            path.is_symlink() and path.resolve() in (folder.resolve(), *folder.resolve().parents)
+        ):
+            yield from _search(path, stack)
+
+
+def _from_files(paths: list[Path], stack: bool, named: bool) -> Iterator[Source]:
+    """A file of an unknown kind is an error if the user `named` it, and is passed over if it was only found."""
+    dicoms, slices = [], dict[Path, list[Path]]()
+    for path in paths:
+        try:
+            kind = format_of(path)
+        except OSError:
+            kind = "unreadable"
+        if kind == "dicom":
+            dicoms.append(path)
+        elif stack and kind in ("picture", "tiff"):
+            slices.setdefault(path.resolve().parent if named else path.parent, []).append(path)
+        elif kind or named:
+            yield _single(path)
+    for folder, files in slices.items():
+        ordered, name = sorted(files, key=natural_order), folder.resolve().name or "stack"
+        yield Source(ordered[0], name, partial(read_stack, ordered, name)) if files[1:] else _single(files[0])
+    if dicoms:
+        from dbt_mass.formats import dicom_series
+
+        for files in dicom_series.group(dicoms) if dicoms[1:] or not named else [dicoms]:
+            name = files[0].resolve().parent.name or "series"
+            yield (
+                Source(files[0], name, partial(dicom_series.read_series, files, name))
+                if files[1:]
+                else _single(files[0])
+            )
+
+
+def _single(path: Path) -> Source:
+    return Source(path, scan_name(path), partial(read, path))
+
+
+def _refuse(error: InputError) -> NoReturn:
+    raise error

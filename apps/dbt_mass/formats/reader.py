@@ -1,0 +1,88 @@
+"""The one reader: any supported file to a `Scan`."""
+
+import importlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from dbt_mass.errors import InputError, one_line
+from dbt_mass.imaging.scan import Scan
+
+FORMAT_OF_SUFFIX = {
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".pgm", ".bmp", ".gif"), "picture"),
+    **dict.fromkeys((".tif", ".tiff"), "tiff"),
+    **dict.fromkeys((".nii", ".nii.gz"), "nifti"),
+    **dict.fromkeys((".dcm", ".dicom"), "dicom"),
+}
+
+
+def read(path: str | PathLike[str]) -> Scan:
+    """Opens a PNG, JPEG, PGM, BMP, GIF, TIFF, NIfTI or DICOM file. Raises `InputError` with the cause if it cannot."""
+    file = Path(path)
+    with reading():
+        if file.is_dir():
+            raise InputError("this is a folder, not a file")
+        if file.stat().st_size == 0:
+            raise InputError("the file is empty")
+        module = format_of(file)
+        if module is None:
+            raise InputError("not a PNG, JPEG, PGM, BMP, GIF, TIFF, NIfTI or DICOM file")
+        scan: Scan = importlib.import_module(f"dbt_mass.formats.{module}").read(file, scan_name(file))
+    return scan
+
+
+def read_values(path: Path) -> Scan:
+    """As `read`, for a mask: a palette's indices are the labels, whatever colours they are drawn in."""
+    with reading():
+        if format_of(path) == "picture":
+            from dbt_mass.formats import picture
+
+            return picture.read(path, scan_name(path), palette_indices=True)
+    return read(path)
+
+
+def read_stack(paths: Sequence[Path], name: str) -> Scan:
+    """One volume from flat images of one size, in the order given."""
+    first = read(paths[0])
+
+    def decode(z: int, halvings: int) -> np.ndarray:
+        try:
+            part = read(paths[z])
+            if part.shape != (1, *first.shape[1:]):
+                raise InputError("the slices of a stack must be flat images of one size")
+            return part.slice(0, max(part.shape) >> halvings)
+        except InputError as error:
+            raise InputError(f"{paths[z].name}: {error}") from error
+
+    return Scan(name, (len(paths), first.shape[1], first.shape[2]), decode, first.spacing)
+
+
+@contextmanager
+def reading() -> Iterator[None]:
+    """Turns whatever a format's library raises into an `InputError`."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(one_line(error).lower()) from error
+    except Exception as error:
+        raise InputError(f"the file is damaged or cut short ({one_line(error)})") from error
+
+
+def format_of(path: Path) -> str | None:
+    """The module that reads the file. DICOM is known by its content, since exports often have no extension."""
+    with path.open("rb") as file:
+        if file.read(132)[128:] == b"DICM":
+            return "dicom"
+    return FORMAT_OF_SUFFIX.get(_suffix(path))
+
+
+def scan_name(path: Path) -> str:
+    """The file's name without its extension. The last part of a UID is not an extension."""
+    return path.name[: len(path.name) - len(_suffix(path))] or path.name
+
+
+def _suffix(path: Path) -> str:
+    return next((suffix for suffix in FORMAT_OF_SUFFIX if path.name.lower().endswith(suffix)), "")

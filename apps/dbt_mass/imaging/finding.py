@@ -1,0 +1,56 @@
+"""One candidate mass."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+
+from dbt_mass.imaging.box import Box
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A mask on the scan's grid, stored as its box and one bit a voxel."""
+
+    box: Box
+    bits: bytes = field(repr=False)
+
+    @classmethod
+    def of(cls, mask: np.ndarray, at: Box) -> Self:
+        """From a 3D mask with at least one true voxel, whose first voxel lies at the corner of `at`."""
+        tight = Box.around(mask)
+        return cls(tight.moved(at.x, at.y, at.z), np.packbits(mask[tight.index], axis=-1).tobytes())
+
+    def on(self, z: int) -> np.ndarray:
+        """The mask inside the box on slice `z`, which must be one of the box's slices."""
+        rows = np.frombuffer(self.bits, np.uint8).reshape(self.box.depth, self.box.height, -1)
+        return np.unpackbits(rows[self.box.slices.index(z)], axis=-1, count=self.box.width).view(bool)
+
+
+@dataclass(frozen=True)
+class Size:
+    """Longest diameter and area on the best slice, and volume. Each is None unless the spacing gives it."""
+
+    diameter_px: float
+    diameter_mm: float | None = None
+    area_mm2: float | None = None
+    volume_mm3: float | None = None
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`outline` is the (x, y) corners of a polygon on the best slice, and `votes` has each scheme's share for mass."""
+
+    shape: Shape
+    best_slice: int
+    outline: tuple[tuple[int, int], ...] = field(repr=False)
+    size: Size
+    peak: float
+    votes: Mapping[str, float]
+    score: float = 0.0
+    accepted: bool = False
+
+    @property
+    def box(self) -> Box:
+        return self.shape.box

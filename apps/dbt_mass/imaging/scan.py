@@ -1,0 +1,100 @@
+"""A mammogram or a tomosynthesis volume, decoded one slice at a time."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import Self
+
+import numpy as np
+
+from dbt_mass.errors import InputError, one_line
+
+MAX_PIXELS = 100_000_000
+MAX_SLICES = 2_000
+
+
+@dataclass(frozen=True)
+class Spacing:
+    """Millimetres between columns, between rows and, where known, between slices."""
+
+    x: float
+    y: float
+    z: float | None = None
+
+    def __post_init__(self) -> None:
+        if not all(0 < value < math.inf for value in (self.x, self.y, self.z) if value is not None):
+            raise InputError("spacing must be a positive number of millimetres")
+
+    def area(self, pixels: float) -> float:
+        return pixels * self.x * self.y
+
+    def volume(self, voxels: float) -> float | None:
+        return None if self.z is None else self.area(voxels) * self.z
+
+
+@dataclass(frozen=True)
+class Scan:
+    """Grey slices in which dense tissue is bright. A file stays on disk until a slice is asked for.
+
+    `decode(z, halvings)` returns slice `z`, and may halve its size up to `halvings` times where that is faster.
+    `affine` takes the file's voxel indices to RAS millimetres, and `slice_axis` is the index that counts slices.
+    """
+
+    name: str
+    shape: tuple[int, int, int]
+    decode: Callable[[int, int], np.ndarray] = field(repr=False)
+    spacing: Spacing | None = None
+    affine: np.ndarray | None = field(default=None, repr=False, compare=False)
+    slice_axis: int = 2
+
+    def __post_init__(self) -> None:
+        depth, height, width = self.shape
+        if min(self.shape) < 1:
+            raise InputError("the image has no pixels")
+        if height * width > MAX_PIXELS:
+            raise InputError(f"{width} x {height} is over the limit of {MAX_PIXELS:,} pixels a slice")
+        if depth > MAX_SLICES:
+            raise InputError(f"{depth:,} slices is over the limit of {MAX_SLICES:,}")
+
+    @classmethod
+    def from_array(cls, pixels: np.ndarray, spacing: Spacing | None = None, name: str = "scan") -> Self:
+        """Wraps an array of shape (height, width) or (slices, height, width)."""
+        if pixels.ndim not in (2, 3):
+            raise InputError(f"a scan has 2 or 3 dimensions, not {pixels.ndim}")
+        volume = pixels[None] if pixels.ndim == 2 else pixels
+        return cls(name, volume.shape, lambda z, _: volume[z], spacing)
+
+    def with_spacing(self, spacing: Spacing | None) -> Self:
+        """With `spacing` in place of the file's. The file's distance between slices stays unless one is given."""
+        if spacing is None:
+            return self
+        between = spacing.z or (self.spacing.z if self.spacing else None)
+        return replace(self, spacing=replace(spacing, z=between))
+
+    @property
+    def depth(self) -> int:
+        return self.shape[0]
+
+    @property
+    def is_volume(self) -> bool:
+        return self.depth > 1
+
+    def slice(self, z: int = 0, long_side: int | None = None) -> np.ndarray:
+        """Slice `z` at full bit depth. With `long_side` it may come smaller, but no smaller than that."""
+        if not 0 <= z < self.depth:
+            raise IndexError(f"slice {z} is outside 0 to {self.depth - 1}")
+        halvings = max(int(math.log2(max(self.shape[1:]) / long_side)), 0) if long_side else 0
+        try:
+            pixels = self.decode(z, halvings)
+        except InputError:
+            raise
+        except Exception as error:  # Each codec has exceptions of its own.
+            which = f"slice {z}" if self.is_volume else "the image"
+            raise InputError(f"{which} is damaged or cut short ({one_line(error)})") from error
+        if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
+            raise InputError("the image holds values that are not numbers (NaN or infinity)")
+        return pixels
+
+    def array(self) -> np.ndarray:
+        """Every slice at once, shaped (slices, height, width)."""
+        return np.stack([self.slice(z) for z in range(self.depth)])

@@ -1,0 +1,1 @@
+"""Recipes, model cards, and loading and running a model."""

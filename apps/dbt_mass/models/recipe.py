@@ -1,0 +1,111 @@
+"""A recipe: everything that decides how a model is trained and how its output is cleaned."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+Task = Literal["mass", "regions"]
+Count = Annotated[int, Meta(ge=1)]
+Side = Annotated[int, Meta(ge=32, le=2048, multiple_of=32)]
+Share = Annotated[float, Meta(ge=0, le=1)]
+Length = Annotated[float, Meta(gt=0, le=100)]
+Amount = Annotated[float, Meta(ge=0)]
+
+
+class Settings(Struct, frozen=True, forbid_unknown_fields=True):
+    """A misspelled setting is an error, not a silent default."""
+
+
+class Preprocess(Settings, frozen=True):
+    tone: Literal["flatten", "stretch"] = "flatten"
+    breast_size: Annotated[int, Meta(ge=32, le=2048)] = 330  # pixels, as the square root of the breast's area
+    shape: tuple[Side, Side] | None = None  # a fixed (height, width) in place of `breast_size`
+    median: bool = False
+    clahe: bool = False
+    clahe_clip: Share = 0.01  # in MATLAB's meaning
+    clahe_tiles: Annotated[int, Meta(ge=1, le=32)] = 8
+    top_hat: bool = False
+    closing_mm: Length = 1.0  # radii of the top-hat's discs, which the paper does not give
+    opening_mm: Length = 25.0
+    constraint: bool = False
+    sigma_mm: Length = 5.0
+    centres: Count = 30
+
+
+class Network(Settings, frozen=True):
+    architecture: Literal["unet", "deeplab", "unpadded-unet"] = "unet"
+    encoder: str = "mobilenetv3_large_100.ra_in1k"
+    pretrained: bool = True
+    freeze_first_stages: bool = True
+    width: Annotated[int, Meta(ge=2)] = 48
+    rates: tuple[Count, ...] = (2, 4, 6)  # DeepLab's dilations
+
+    @property
+    def margin(self) -> int:
+        """The border of input that the network consumes, in pixels."""
+        return 94 if self.architecture == "unpadded-unet" else 0
+
+    @property
+    def stride(self) -> int:
+        """Input pixels for each output pixel."""
+        return 1 if self.architecture == "unpadded-unet" else 4
+
+
+class Sampling(Settings, frozen=True):
+    batch: Count = 12
+    patch: Side = 192
+    mass_share: Share = 0.5  # of patches; the rest are drawn from anywhere in the breast
+    augment: Literal["full", "quarter-turns", "none"] = "full"
+
+
+class Loss(Settings, frozen=True):
+    cross_entropy: Amount = 4.0
+    overlap: Amount = 1.0  # weight of 1 - F-beta, which is the Dice loss at beta 1
+    beta: Annotated[float, Meta(gt=0)] = 1.0
+    balance_classes: bool = False
+
+
+class Schedule(Settings, frozen=True):
+    epochs: Count = 110
+    steps_per_epoch: Count = 100
+    learning_rate: Annotated[float, Meta(gt=0)] = 1.5e-3
+    momentum: Annotated[float, Meta(ge=0, lt=1)] = 0.9
+    weight_decay: Amount = 0.05
+    cosine: bool = True
+    average_weights: bool = True
+
+    @property
+    def steps(self) -> int:
+        return self.epochs * self.steps_per_epoch
+
+
+class Cleaning(Settings, frozen=True):
+    min_diameter_mm: Amount = 3.0
+    min_voxels: Annotated[int, Meta(ge=0)] = 0
+    median: Annotated[int, Meta(ge=0, le=15)] = 1  # radius in the network's pixels
+
+
+class Recipe(Settings, frozen=True):
+    name: Annotated[str, Meta(pattern=r"^\w[\w.-]{0,63}$")] = "default"
+    task: Task = "mass"
+    seed: Annotated[int, Meta(ge=0)] = 0
+    validation_share: Annotated[float, Meta(gt=0, lt=1)] = 0.12  # of patients
+    preprocess: Preprocess = Preprocess()
+    network: Network = Network()
+    sampling: Sampling = Sampling()
+    loss: Loss = Loss()
+    schedule: Schedule = Schedule()
+    cleaning: Cleaning = Cleaning()
+
+    def __post_init__(self) -> None:
+        if self.task == "regions" and self.preprocess.shape is None:
+            raise ValueError("a regions recipe needs preprocess.shape")
+        if self.task == "regions" and self.network.margin:
+            raise ValueError("the unpadded U-Net finds masses only")
+        if self.loss.cross_entropy == self.loss.overlap == 0:
+            raise ValueError("loss.cross_entropy and loss.overlap cannot both be 0")
+
+    @property
+    def classes(self) -> int:
+        """Output channels: one sigmoid for masses; background, breast and muscle for regions."""
+        return 1 if self.task == "mass" else 3

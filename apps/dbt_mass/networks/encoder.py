@@ -1,0 +1,50 @@
+"""ImageNet encoders from timm, for one grey channel."""
+
+import logging
+
+import timm
+import torch
+from torch import nn
+
+STRIDES = (4, 8, 16, 32)
+
+
+class Encoder(nn.Module):
+    """Gives features at strides 4, 8, 16 and 32. With `output_stride` 16 the last stage dilates instead."""
+
+    def __init__(self, name: str, pretrained: bool, output_stride: int = 32) -> None:
+        super().__init__()
+        logging.getLogger("timm").setLevel(logging.ERROR)  # It warns that the classifier goes unused.
+        self.body = timm.create_model(
+            name, pretrained, features_only=True, in_chans=1, out_indices=(1, 2, 3, 4), output_stride=output_stride
+        )
+        self.channels: list[int] = self.body.feature_info.channels()
+        if name.startswith("mobilenetv3"):
+            # Its last stage only widens the features for a classifier.
+            self.channels[-1] = self.body.blocks[-1][0].conv.in_channels
+            self.body.blocks[-1] = nn.Identity()
+
+    def forward(self, image: torch.Tensor) -> list[torch.Tensor]:
+        features: list[torch.Tensor] = self.body(image)
+        return features
+
+    def freeze_first_stages(self) -> None:
+        """Keeps the edge filters up to stride 4 as they are, which saves a third of the time on a CPU."""
+        last = self.body.get_submodule(self.body.feature_info.module_name(0))
+        final = list(last.parameters())[-1]
+        for parameter in self.body.parameters():
+            parameter.requires_grad_(False)
+            if parameter is final:
+                break
+
+
+def convolution(inputs: int, outputs: int, size: int, dilation: int = 1, groups: int = 1) -> nn.Sequential:
+    return nn.Sequential(
+        nn.Conv2d(inputs, outputs, size, padding=dilation * (size // 2), dilation=dilation, groups=groups, bias=False),
+        nn.BatchNorm2d(outputs),
+        nn.ReLU(inplace=True),
+    )
+
+
+def separable(inputs: int, outputs: int, dilation: int = 1) -> nn.Sequential:
+    return nn.Sequential(convolution(inputs, inputs, 3, dilation, groups=inputs), convolution(inputs, outputs, 1))

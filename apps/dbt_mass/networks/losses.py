@@ -1,0 +1,43 @@
+"""Cross-entropy and F-beta, over the pixels whose label is known."""
+
+import torch
+from monai.losses import TverskyLoss
+from torch import nn
+from torch.nn import functional
+
+
+class SegmentationLoss(nn.Module):
+    """For one sigmoid channel or several softmax channels. Labels above the last class are unknown.
+
+    F-beta is the Tversky index in which a miss weighs beta squared times a false alarm. It is taken
+    over the whole batch, because a patch without a mass has none of its own.
+    """
+
+    def __init__(self, cross_entropy: float, overlap: float, beta: float, class_weights: torch.Tensor) -> None:
+        super().__init__()
+        self.cross_entropy, self.overlap = cross_entropy, overlap
+        self.class_weights = nn.Buffer(class_weights)
+        self.f_beta = TverskyLoss(alpha=1 / (1 + beta**2), beta=beta**2 / (1 + beta**2), batch=True)
+
+    def forward(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        logits = functional.interpolate(logits.contiguous(), labels.shape[-2:], mode="bilinear")
+        known = labels < len(self.class_weights)
+        classes = (labels * known).long()
+        if logits.shape[1] == 1:
+            truth, probability = classes.float(), logits.sigmoid()
+            surprise = functional.binary_cross_entropy_with_logits(logits, truth, reduction="none")
+        else:
+            truth, logs = torch.zeros_like(logits).scatter_(1, classes, 1), logits.log_softmax(1)
+            probability, surprise = logs.exp(), -logs.gather(1, classes)
+        weights = self.class_weights[classes] * known
+        mean_surprise = (surprise * weights).sum() / weights.sum().clamp(min=1e-6)
+        loss: torch.Tensor = self.cross_entropy * mean_surprise + self.overlap * self.f_beta(probability * known, truth)
+        return loss
+
+
+def balanced_weights(class_pixels: torch.Tensor) -> torch.Tensor:
+    """The second paper's weights: the least common multiple of the classes' pixel counts, over each count.
+
+    The loss is a weighted mean, so any multiple serves as well. A class that never occurs weighs nothing.
+    """
+    return torch.where(class_pixels > 0, class_pixels.max() / class_pixels, 0).float()

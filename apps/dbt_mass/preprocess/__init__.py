@@ -1,0 +1,1 @@
+"""Both papers' filters and the breast crop, as plain array functions."""

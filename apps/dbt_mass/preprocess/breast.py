@@ -1,0 +1,46 @@
+"""A quick, rough outline of the breast: enough to crop and scale by."""
+
+import cv2
+import numpy as np
+
+from dbt_mass.errors import InputError
+from dbt_mass.imaging.box import Box
+from dbt_mass.preprocess.resample import blur, disc, resize, scaled
+
+THUMBNAIL_SIDE = 192
+SMALLEST_SIDE = 16
+
+
+def content_box(image: np.ndarray) -> Box:
+    """What remains without the borders of one value, so that padding of any shade changes nothing."""
+    box = Box(0, 0, image.shape[1], image.shape[0])
+    while True:
+        part = image[box.plane]
+        rows = np.flatnonzero(part.max(axis=1) > part.min(axis=1)).tolist()
+        columns = np.flatnonzero(part.max(axis=0) > part.min(axis=0)).tolist()
+        if not rows and not columns:
+            raise InputError("the image is blank")
+        if not rows or not columns:
+            return box
+        inner = Box(box.x + columns[0], box.y + rows[0], columns[-1] - columns[0] + 1, rows[-1] - rows[0] + 1)
+        if inner == box or np.ptp(image[inner.plane]) == 0:
+            return inner
+        box = inner
+
+
+def rough_breast(image: np.ndarray) -> np.ndarray:
+    """A thumbnail-sized mask of the largest bright body, without film edges and labels."""
+    if min(image.shape) < SMALLEST_SIDE:
+        raise InputError(f"no breast is visible: the picture in it is under {SMALLEST_SIDE} pixels across")
+    small = blur(resize(image, scaled(image.shape, THUMBNAIL_SIDE / max(image.shape))), 0.7)
+    air, tissue = np.percentile(small, (3, 90))
+    bright = (small > air + 0.07 * (tissue - air)).astype(np.uint8)
+    # Closing first keeps a breast whole where a hard window has turned its fat black.
+    solid = cv2.morphologyEx(bright, cv2.MORPH_CLOSE, disc(1))
+    solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, disc(7), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
+    outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    if not outlines:
+        return np.ones(small.shape, bool)
+    mask = np.zeros(small.shape, np.uint8)
+    cv2.drawContours(mask, [max(outlines, key=cv2.contourArea)], 0, (1,), cv2.FILLED)
+    return mask.astype(bool)

@@ -1,0 +1,1 @@
+"""From a scan to its masses and regions: candidates, voting, cleaning and measurements."""

@@ -1,0 +1,108 @@
+"""Finds, outlines and scores the masses of one scan."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from dbt_mass.imaging.box import Box
+from dbt_mass.imaging.finding import Finding, Shape
+from dbt_mass.models.inputs import Inputs
+from dbt_mass.models.model import Model
+from dbt_mass.models.recipe import Cleaning
+from dbt_mass.parallel import in_parallel
+from dbt_mass.preprocess.framing import Framing
+from dbt_mass.preprocess.resample import resize
+from dbt_mass.segmentation.candidates import NEIGHBOURS, OUTLINE_LEVEL, Candidate, find_candidates, smooth_in_depth
+from dbt_mass.segmentation.cleaning import clean
+from dbt_mass.segmentation.measure import measure, outline
+from dbt_mass.segmentation.voting import patch_grid, vote
+
+Progress = Callable[[int, int], object]
+
+USUAL_SLICE_MM = 1.0  # Assumed for grouping slices when the file does not say; never reported.
+MOST_CANDIDATES = 20  # and one more for each five slices, unless further ones are likely masses
+
+
+@dataclass(frozen=True)
+class HeatMap:
+    """The network's probabilities for every slice, one cell for each `stride` pixels of its input."""
+
+    probability: np.ndarray
+    inputs: Inputs
+    stride: int
+
+    @property
+    def slice_mm(self) -> float:
+        return _slice_mm(self.inputs.framing)
+
+    def enlarged(self, cells: np.ndarray, at: Box) -> np.ndarray:
+        """The cells of the window `at`, as pixels of the network's input."""
+        height, width = self.inputs.shape
+        pixels = resize(cells, (at.height * self.stride, at.width * self.stride))
+        return pixels[: height - at.y * self.stride, : width - at.x * self.stride]
+
+    def slice(self, z: int) -> np.ndarray:
+        """Probabilities on the scan's own grid."""
+        framing, cells = self.inputs.framing, self.probability[z]
+        view = self.enlarged(cells, Box(0, 0, cells.shape[1], cells.shape[0]))
+        whole = np.zeros(framing.scan.shape[1:], np.float32)
+        whole[framing.crop.plane] = framing.turn(resize(view, (framing.crop.height, framing.crop.width)))
+        return whole
+
+
+def predict(framing: Framing, model: Model, progress: Progress | None = None) -> HeatMap:
+    """Streams the slices through the network. `progress(done, total)` is called after each."""
+    inputs = Inputs(framing, model.card.recipe.preprocess)
+    depth = framing.scan.depth
+    probability = np.empty((depth, *(-(-side // model.stride) for side in inputs.shape)), np.float32)
+    spread = in_parallel if depth > 1 else map
+    for z, logits in enumerate(spread(lambda z: model.logits(inputs[z])[0], range(depth))):
+        probability[z] = 0.5 + 0.5 * np.tanh(logits / 2)
+        if progress:
+            progress(z + 1, depth)
+    return HeatMap(smooth_in_depth(probability, _slice_mm(framing)), inputs, model.stride)
+
+
+def find_masses(heat: HeatMap, cleaning: Cleaning) -> list[Finding]:
+    """Findings with their votes, but not yet scored or accepted."""
+    most = MOST_CANDIDATES + len(heat.probability) // 5
+    candidates = find_candidates(heat.probability, heat.stride * heat.inputs.pixel_mm, heat.slice_mm)
+    findings: list[Finding] = []
+    for candidate in itertools.takewhile(lambda next_one: len(findings) < most or next_one.peak > 0.5, candidates):
+        if finding := _describe(candidate, heat, cleaning):
+            findings.append(finding)
+    return findings
+
+
+def _describe(candidate: Candidate, heat: HeatMap, cleaning: Cleaning) -> Finding | None:
+    box, best = candidate.box, candidate.best_slice
+    window = box.grown(max(box.width, box.height) // 4 + 2, heat.probability.shape)
+    cells = heat.probability[window.index]
+    # Only this hill: the window may also hold part of another.
+    own = cv2.dilate(candidate.footprint[window.plane].astype(np.uint8), NEIGHBOURS)
+    above = np.stack([heat.enlarged(plane * own, window) >= OUTLINE_LEVEL * candidate.peak for plane in cells])
+    mask = clean(above, cleaning, heat.inputs.pixel_mm)
+    if mask is None or not mask[best - box.z].any():
+        return None
+    shape = _on_scan_grid(mask, window.x * heat.stride, window.y * heat.stride, box.z, heat.inputs)
+    if shape is None or best not in shape.box.slices or not shape.on(best).any():
+        return None
+    patches = patch_grid(heat.enlarged(cells[best - box.z], window), Box.around(mask[best - box.z]))
+    corners = tuple((x, y) for x, y in outline(shape, best).tolist())
+    return Finding(shape, best, corners, measure(shape, best, heat.inputs.framing.scan), candidate.peak, vote(patches))
+
+
+def _on_scan_grid(mask: np.ndarray, x: int, y: int, z: int, inputs: Inputs) -> Shape | None:
+    framing = inputs.framing
+    part = Box.around(mask).grown(1, mask.shape)
+    target = part.moved(x, y, z).rescaled(inputs.shape, (framing.crop.height, framing.crop.width))
+    full = np.stack([resize(plane, (target.height, target.width)) >= 0.5 for plane in mask[part.index]])
+    return Shape.of(framing.turn(full), framing.place(target)) if full.any() else None
+
+
+def _slice_mm(framing: Framing) -> float:
+    spacing = framing.scan.spacing
+    return spacing.z if spacing and spacing.z else USUAL_SLICE_MM

@@ -1,0 +1,93 @@
+"""Separates breast, pectoral muscle and background."""
+
+import math
+from dataclasses import replace
+
+import cv2
+import numpy as np
+
+from dbt_mass.imaging.finding import Finding
+from dbt_mass.imaging.segmentation import BACKGROUND, BREAST, PECTORAL, Regions
+from dbt_mass.models.inputs import Inputs
+from dbt_mass.models.model import Model
+from dbt_mass.parallel import in_parallel
+from dbt_mass.preprocess.framing import Framing
+from dbt_mass.preprocess.resample import resize, scaled
+from dbt_mass.segmentation.measure import largest_contour
+
+KEY_SLICES = 5  # The network sees this many of a volume's slices, and the rest are interpolated.
+TRACE_SIDE = {False: 1024, True: 512}  # at which outlines are traced, for a flat image and for a volume
+SMALLEST_MUSCLE = 0.005  # of the body's area
+
+Polygons = tuple[np.ndarray | None, np.ndarray | None]
+
+
+def find_regions(framing: Framing, model: Model) -> Regions:
+    """Keeps two polygons a slice, the body and the muscle, and draws them when asked."""
+    scan, crop = framing.scan, framing.crop
+    keys, margins = _key_margins(framing, model)
+    grid = scaled((crop.height, crop.width), min(TRACE_SIDE[scan.is_volume] / max(crop.height, crop.width), 1))
+    stretch = np.array([(crop.width - 1) / max(grid[1] - 1, 1), (crop.height - 1) / max(grid[0] - 1, 1)])
+
+    def place(contour: np.ndarray | None) -> np.ndarray | None:
+        if contour is None:
+            return None
+        x, y = np.rint(contour * stretch).astype(np.int32).T
+        return np.stack([crop.x + (crop.width - 1 - x if framing.mirrored else x), crop.y + y], axis=1)
+
+    polygons: list[Polygons] = []
+    areas = np.zeros(2)
+    for z in range(scan.depth):
+        position = float(np.interp(z, keys, range(len(keys))))
+        near, far = margins[math.floor(position)], margins[math.ceil(position)]
+        body, muscle, shares = _trace(near + (position % 1) * (far - near), grid)
+        polygons.append((place(body), place(muscle)))
+        areas += shares * crop.height * crop.width
+    labels = replace(scan, decode=lambda z, halvings: _draw(polygons[z], scan.shape[1:], halvings))
+    return Regions(labels, round(areas[0]), round(areas[1]), model.card.version)
+
+
+def in_body(finding: Finding, regions: Regions) -> bool:
+    """Whether a finding lies on breast or muscle, where masses and nodes are, and not on a label or marker."""
+    labels = regions.labels.slice(finding.best_slice, long_side=512)
+    window = labels[finding.box.rescaled(regions.labels.shape, labels.shape).plane]
+    # A third is enough, since a mass under the skin can bulge past its outline.
+    return bool((window != BACKGROUND).mean() >= 1 / 3)
+
+
+def _key_margins(framing: Framing, model: Model) -> tuple[list[int], np.ndarray]:
+    """For each key slice, by how much body beats background and muscle beats breast."""
+    inputs, depth = Inputs(framing, model.card.recipe.preprocess), framing.scan.depth
+    keys = sorted({(2 * index + 1) * depth // (2 * KEY_SLICES) for index in range(KEY_SLICES)})
+    spread = in_parallel if len(keys) > 1 else map
+    logits = np.stack(list(spread(lambda z: model.logits(inputs[z]), keys)))
+    air, breast, muscle = logits[:, BACKGROUND], logits[:, BREAST], logits[:, PECTORAL]
+    margins = np.stack([np.logaddexp(breast, muscle) - air, muscle - breast], axis=1)
+    padded = np.concatenate([margins[:1], margins, margins[-1:]])
+    return keys, (padded[:-2] + 2 * margins + padded[2:]) / 4
+
+
+def _trace(margins: np.ndarray, grid: tuple[int, int]) -> tuple[np.ndarray | None, np.ndarray | None, np.ndarray]:
+    """One body without holes and at most one muscle inside it, with the shares of the grid that they cover."""
+    canvas = np.zeros(grid, np.uint8)
+    body = largest_contour(resize(margins[0], grid) > 0)
+    _fill(canvas, body, BREAST)
+    whole = np.count_nonzero(canvas)
+    muscle = largest_contour((resize(margins[1], grid) > 0) & (canvas > 0))
+    if muscle is not None and cv2.contourArea(muscle) < SMALLEST_MUSCLE * whole:
+        muscle = None
+    _fill(canvas, muscle, BACKGROUND)
+    breast = np.count_nonzero(canvas)
+    return body, muscle, np.array([breast, whole - breast]) / canvas.size
+
+
+def _draw(polygons: Polygons, shape: tuple[int, ...], halvings: int) -> np.ndarray:
+    canvas = np.zeros([-(-side >> halvings) for side in shape], np.uint8)
+    for polygon, label in zip(polygons, (BREAST, PECTORAL), strict=True):
+        _fill(canvas, None if polygon is None else polygon >> halvings, label)
+    return canvas
+
+
+def _fill(canvas: np.ndarray, polygon: np.ndarray | None, label: int) -> None:
+    if polygon is not None:
+        cv2.fillPoly(canvas, [polygon], (label,))

@@ -1,0 +1,1 @@
+"""Serves the page on one port, and guards access."""

@@ -1,0 +1,1 @@
+"""Examples, sampling, the one training loop, and validation."""

@@ -1,0 +1,83 @@
+"""Cross-validation within and across hospitals, as in the first paper."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import msgspec
+
+from dbt_mass.choices import VOTING_SCHEMES
+from dbt_mass.cohort.dataset import Case
+from dbt_mass.cohort.folds import Fold, make_folds
+from dbt_mass.errors import InputError
+from dbt_mass.evaluation.figures import Figures
+from dbt_mass.evaluation.outcomes import judge_cases
+from dbt_mass.evaluation.paper_tables import Score, Table, write_tables
+from dbt_mass.formats.atomic import write_bytes
+from dbt_mass.models.card import CARD_FILE
+from dbt_mass.models.model import Model, load_model
+from dbt_mass.models.recipe import Recipe
+from dbt_mass.training.stamp import stamp_of
+from dbt_mass.training.train import train
+
+
+def cross_validate(
+    cases: Sequence[Case],
+    recipes: Sequence[Recipe],
+    out: Path,
+    fold_count: int = 5,
+    device: str = "auto",
+    report: Callable[[str], None] = print,
+) -> dict[str, Table]:
+    """For each recipe and fold, trains a model a site and one on their union. Call it again to resume.
+
+    Models start from ImageNet or random weights, never from the shipped ones, which have seen public sites.
+    """
+    if any(recipe.task != "mass" for recipe in recipes):
+        raise InputError("cross-validation takes mass recipes")
+    if len({recipe.name.casefold() for recipe in recipes}) < len(recipes):
+        raise InputError("two recipes have one name; give each file a name of its own")
+    usable = [case for case in cases if case.teaches_masses]
+    folds = make_folds(usable, fold_count, recipes[0].seed)
+    for recipe in recipes:
+        _claim(out / recipe.name, stamp_of(usable, recipe, fold_count, recipes[0].seed))
+    scores: list[Score] = []
+    for recipe in recipes:
+        for number, fold in enumerate(folds, 1):
+            sources: list[str | None] = [*fold.training, None] if len(fold.training) > 1 else [*fold.training]
+            for index, site in enumerate(sources, 1):
+                report(
+                    f"{recipe.name}, fold {number} of {fold_count}, trained on {'all sites' if site is None else site}"
+                )
+                # Numbered, because a site's name is the user's text and must not become a path.
+                folder = out / recipe.name / f"fold{number}-{'all' if site is None else f'site{index}'}"
+                scores += _scores(recipe, fold, number, site, folder, device)
+    return write_tables(scores, out)
+
+
+def _scores(recipe: Recipe, fold: Fold, number: int, site: str | None, folder: Path, device: str) -> list[Score]:
+    file = folder / "scores.json"
+    if not file.exists():
+        training = [case for name, own in fold.training.items() if site in (name, None) for case in own]
+        if not (folder / CARD_FILE).exists():
+            train(training, recipe, folder, device=device, report=lambda _line: None)
+        model = load_model(folder, device=device)
+        scores = [
+            Score(recipe.name, number, site, tested_on, len(training), *_judge(model, cases, device))
+            for tested_on, cases in fold.testing.items()
+        ]
+        write_bytes(file, msgspec.json.encode(scores))
+    return msgspec.json.decode(file.read_bytes(), type=list[Score])
+
+
+def _judge(model: Model, cases: Sequence[Case], device: str) -> tuple[dict[str, dict[str, float]], list[list[float]]]:
+    outcomes = judge_cases(cases, model, load_model(task="regions", device=device))
+    figures = {scheme: Figures(outcomes, scheme) for scheme in VOTING_SCHEMES}
+    return {scheme: own.values() for scheme, own in figures.items()}, figures[model.card.voting].histogram().tolist()
+
+
+def _claim(folder: Path, stamp: str) -> None:
+    file = folder / "stamp"
+    if file.exists() and file.read_text() != stamp and any(folder.glob("fold*")):
+        raise InputError(f"{folder} holds a cross-validation with other settings or cases; use another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    write_bytes(file, stamp.encode())

@@ -1,0 +1,136 @@
+"""From labelled cases to a model folder."""
+
+import hashlib
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import filelock
+import torch
+from monai.data import set_track_meta
+from torch import nn
+
+from dbt_mass.cohort.dataset import Case
+from dbt_mass.cohort.split import hold_out
+from dbt_mass.errors import InputError
+from dbt_mass.formats.atomic import write_bytes
+from dbt_mass.models.build import build_network
+from dbt_mass.models.card import CARD_FILE, Card, SeenPatients, read_card
+from dbt_mass.models.device import choose_device
+from dbt_mass.models.model import WEIGHTS_FILE, Model, open_model, read_weights
+from dbt_mass.models.recipe import Recipe
+from dbt_mass.models.recipes import to_toml
+from dbt_mass.models.weights_file import export_weights, load_weights
+from dbt_mass.networks.losses import SegmentationLoss, balanced_weights
+from dbt_mass.training.examples import prepare_examples
+from dbt_mass.training.loop import Run, Sampler
+from dbt_mass.training.patches import PatchSampler
+from dbt_mass.training.stamp import stamp_of
+from dbt_mass.training.validation import validated
+from dbt_mass.training.whole_views import ViewSampler
+
+RECIPE_FILE = "recipe.toml"
+UNFINISHED = "unfinished"  # the folder of a run's checkpoint and prepared images, removed at its end
+
+
+def train(
+    cases: Sequence[Case],
+    recipe: Recipe,
+    out: Path,
+    parent: Model | None = None,
+    device: str = "auto",
+    report: Callable[[str], None] = print,
+) -> Card:
+    """Trains on the labelled cases, apart from test rows and validation patients. Call it again to resume."""
+    training, validation = hold_out(labelled(cases, recipe), recipe.validation_share, recipe.seed)
+    if parent:
+        _check_parent(parent, recipe)
+        training, validation = _keep_validation_unseen(training, validation, parent)
+    if (out / CARD_FILE).exists():
+        raise InputError(f"{out} already holds a finished model; choose another folder")
+    device = choose_device(device)
+    work = out / UNFINISHED
+    work.mkdir(parents=True, exist_ok=True)
+    try:
+        with filelock.FileLock(work / "lock", timeout=0):
+            _claim(out, recipe, training, parent)
+            report(f"Training on {len(training)} scans, validating on {len(validation)}, with the {device}.")
+            network = _fit(training, recipe, work, parent, device, report)
+            weights = export_weights(network, 224 + 2 * recipe.network.margin)
+            write_bytes(out / WEIGHTS_FILE, weights)
+            seen = parent.card.patients if parent else SeenPatients()
+            card = Card(
+                weights_sha256=hashlib.sha256(weights).hexdigest(),
+                recipe=recipe,
+                parent=parent.card.version if parent else None,
+                training_data=f"{len(training)} scans for training and {len(validation)} for validation.",
+                patients=seen.including(case.identities for case in (*training, *validation)),
+            )
+            validated(open_model(out, card, device), validation).save(out)
+    except filelock.Timeout:
+        raise InputError(f"another training is running in {out}") from None
+    shutil.rmtree(work)
+    return read_card(out)
+
+
+def labelled(cases: Sequence[Case], recipe: Recipe) -> list[Case]:
+    """The cases that can teach the recipe's task, and all test rows, since they keep their patients out."""
+
+    def teaches(case: Case) -> bool:
+        return case.teaches_masses if recipe.task == "mass" else case.regions is not None
+
+    kept = [case for case in cases if case.split == "test" or teaches(case)]
+    if all(case.split == "test" for case in kept):
+        needs = "a mask or a boxes.csv" if recipe.task == "mass" else "a regions mask"
+        raise InputError(f"nothing to train on: no row outside the test split has {needs}")
+    return kept
+
+
+def _fit(
+    cases: list[Case], recipe: Recipe, work: Path, parent: Model | None, device: str, report: Callable[[str], None]
+) -> nn.Module:
+    set_track_meta(False)  # MONAI's bookkeeping would cost more than its transforms.
+    torch.manual_seed(recipe.seed)
+    checkpoint = work / "checkpoint.safetensors"
+    network = build_network(recipe, fresh=parent is None and not checkpoint.exists())
+    if parent:
+        load_weights(network, read_weights(parent.folder, parent.card))
+    examples = prepare_examples(cases, recipe, work)
+    sampler: Sampler
+    if recipe.task == "mass":
+        sampler = PatchSampler(examples, recipe.sampling, recipe.network.margin)
+    else:
+        sampler = ViewSampler(examples, recipe.sampling)
+    pixels = torch.tensor(sum(example.class_pixels for example in examples))[: max(recipe.classes, 2)]
+    weights = balanced_weights(pixels) if recipe.loss.balance_classes else torch.ones(len(pixels))
+    loss = SegmentationLoss(recipe.loss.cross_entropy, recipe.loss.overlap, recipe.loss.beta, weights)
+    return Run(network, recipe, checkpoint, device).fit(sampler, loss, report)
+
+
+def _claim(out: Path, recipe: Recipe, cases: list[Case], parent: Model | None) -> None:
+    stamp = stamp_of(cases, recipe, parent.card.version if parent else None)
+    file = out / UNFINISHED / "stamp"
+    if file.with_name("checkpoint.safetensors").exists() and file.read_text() != stamp:
+        raise InputError(
+            f"{out} holds an unfinished run with other settings or cases; repeat those, or use another folder"
+        )
+    write_bytes(file, stamp.encode())
+    write_bytes(out / RECIPE_FILE, to_toml(recipe))
+
+
+def _check_parent(parent: Model, recipe: Recipe) -> None:
+    theirs, ours = parent.card.recipe.network, recipe.network
+    for setting in ("architecture", "encoder", "width", "rates"):
+        if getattr(theirs, setting) != getattr(ours, setting):
+            raise InputError(
+                f"the model to start from has network.{setting}={getattr(theirs, setting)}; the recipe differs"
+            )
+
+
+def _keep_validation_unseen(
+    training: list[Case], validation: list[Case], parent: Model
+) -> tuple[list[Case], list[Case]]:
+    seen = [case for case in validation if parent.card.patients.knows(case.identities)]
+    if len(seen) == len(validation):
+        raise InputError("the model to start from has already seen every validation patient")
+    return training + seen, [case for case in validation if case not in seen]

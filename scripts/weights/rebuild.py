@@ -1,0 +1,81 @@
+"""Rebuilds every shipped model: python scripts/weights/rebuild.py DATA
+
+DATA holds the data sets `cbis-ddsm` and `cdd-cesm`. Only their `train` rows are used.
+It takes about two hours on one core. Run it again to resume.
+"""
+
+import argparse
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import msgspec
+
+from dbt_mass.choices import REGION_MODELS
+from dbt_mass.cohort.dataset import Case, read_dataset
+from dbt_mass.formats.reader import read_values
+from dbt_mass.models.card import CARD_FILE
+from dbt_mass.models.model import SHIPPED, WEIGHTS_FILE, Model, load_model
+from dbt_mass.models.recipe import Recipe
+from dbt_mass.models.recipes import load_recipe
+from dbt_mass.training.train import train
+from region_labels import label_regions
+
+LICENCE = "CC BY 4.0. For research, not diagnosis."
+CREDIT = (
+    "From the train rows of CBIS-DDSM (Lee et al. 2017, doi:10.7937/K9/TCIA.2016.7O02S9CY, CC BY 3.0) and CDD-CESM "
+    "(Khaled et al. 2022, doi:10.7937/29kw-ae92, CC BY 4.0), starting from timm's ImageNet MobileNetV3 (Apache-2.0)."
+)
+LARGEST_MASS = 0.04  # of the image. Larger masks outline most of a breast, and would swamp a batch's Dice loss.
+
+
+def rebuild_regions(cases: Sequence[Case], work: Path) -> None:
+    first_recipe = load_recipe("regions", ["schedule.epochs=8"])
+    teacher = _trained(label_regions(cases, work / "first-labels"), first_recipe, work / "first-regions")
+    labelled = label_regions(cases, work / "labels", teacher)
+    for name in REGION_MODELS:
+        recipe = load_recipe("regions", [f"name={name}", f"network.architecture={name}"])
+        model = _trained(labelled, recipe, work / f"regions-{name}")
+        _ship(model, cases, "The labels are model-labelled, and some images are simulated.")
+
+
+def rebuild_masses(cases: Sequence[Case], work: Path) -> None:
+    clean = [case for case in cases if case.mask and (read_values(case.mask).slice() > 0).mean() <= LARGEST_MASS]
+    _ship(_trained(clean, load_recipe(), work / "mass-default"), [], "It has seen no tomosynthesis.")
+
+
+def _trained(cases: Sequence[Case], recipe: Recipe, folder: Path) -> Model:
+    if not (folder / CARD_FILE).exists():
+        train(cases, recipe, folder)
+    return load_model(folder, recipe.task)
+
+
+def _ship(model: Model, also_seen: Sequence[Case], note: str) -> None:
+    folder = SHIPPED / model.folder.name
+    folder.mkdir(exist_ok=True)
+    shutil.copyfile(model.folder / WEIGHTS_FILE, folder / WEIGHTS_FILE)
+    msgspec.structs.replace(
+        model.card,
+        licence=LICENCE,
+        training_data=f"{model.card.training_data} {CREDIT} {note}",
+        patients=model.card.patients.including(case.identities for case in also_seen),
+    ).save(folder)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--work", type=Path, default=Path("runs/shipped"), help="where runs and labels are kept")
+    parser.add_argument("--only", choices=("regions", "mass"))
+    options = parser.parse_args()
+    sets = (read_dataset(options.data / name) for name in ("cbis-ddsm", "cdd-cesm"))
+    cases = [case for dataset in sets for case in dataset if case.split == "train"]
+    # Regions come first: validating the mass model uses them.
+    if options.only != "mass":
+        rebuild_regions(cases, options.work)
+    if options.only != "regions":
+        rebuild_masses(cases, options.work)
+
+
+if __name__ == "__main__":
+    main()
