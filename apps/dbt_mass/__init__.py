@@ -6,6 +6,7 @@
 """
 
 import importlib
+import os
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     from dbt_mass.segmentation.pipeline import segment as segment
 
 __version__ = "0.1.0"
+
+# Here, because these libraries read them on import, and MONAI imports ONNX Runtime before we do.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", GRADIO_ANALYTICS_ENABLED="False")
 
 # Imported on first use, so that `dbt-mass --help` need not wait for numpy.
 _HOMES = {

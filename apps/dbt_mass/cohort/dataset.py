@@ -11,7 +11,7 @@ import numpy as np
 
 from dbt_mass.cohort.table import Row, read_table
 from dbt_mass.errors import InputError, one_line
-from dbt_mass.formats.reader import read, read_values
+from dbt_mass.formats.reader import read, read_values, visible_entries
 from dbt_mass.imaging.box import Box
 from dbt_mass.imaging.scan import Scan, Spacing
 
@@ -80,6 +80,8 @@ class Case:
 
 def file_digest(path: Path) -> str:
     try:
+        if path.is_dir():
+            return hashlib.sha256("".join(map(file_digest, visible_entries(path))).encode()).hexdigest()
         with path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError as error:

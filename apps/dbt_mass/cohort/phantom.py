@@ -38,7 +38,9 @@ class Phantom:
     Slices are 1 mm apart and are drawn when asked for. The same arguments give the same pixels.
     """
 
-    def __init__(self, seed: int = 0, shape: tuple[int, int, int] = (24, 600, 450), masses: int = 2, mlo: bool = True):
+    def __init__(
+        self, seed: int = 0, shape: tuple[int, int, int] = (24, 600, 450), masses: int = 2, mlo: bool = True
+    ) -> None:
         self._seed, self._shape, self._pixel_mm = seed, shape, FIELD_MM / shape[1]
         rng = np.random.default_rng(seed)
         self.regions = _anatomy(rng, shape[1:], mlo)

@@ -1,6 +1,5 @@
 """From the files, folders and data sets that a user names to the scans in them."""
 
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -9,7 +8,7 @@ from typing import NoReturn
 
 from dbt_mass.cohort.dataset import is_dataset, read_dataset
 from dbt_mass.errors import InputError
-from dbt_mass.formats.reader import format_of, read, read_stack, reading, scan_name
+from dbt_mass.formats.reader import format_of, natural_order, read, read_stack, reading, scan_name, visible_entries
 from dbt_mass.formats.results import FINDINGS_FILE
 from dbt_mass.imaging.scan import Scan
 
@@ -39,11 +38,6 @@ def find_sources(inputs: Iterable[Path], stack: bool = False) -> list[Source]:
     return list({source.path.resolve(): source for source in found}.values())
 
 
-def natural_order(path: Path) -> list[str | int]:
-    """`2` before `10`, in any letter case."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).casefold()))]
-
-
 def _from_dataset(folder: Path) -> Iterator[Source]:
     for case in read_dataset(folder):
         yield Source(case.image, scan_name(case.image), replace(case, marks=None).scan)
@@ -52,7 +46,7 @@ def _from_dataset(folder: Path) -> Iterator[Source]:
 def _search(folder: Path, stack: bool) -> Iterator[Source]:
     if (folder / FINDINGS_FILE).exists():  # an earlier result, whose masks are not scans
         return
-    entries = sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=natural_order)
+    entries = visible_entries(folder)
     yield from _from_files([path for path in entries if path.is_file()], stack, named=False)
     for path in entries:
         if path.is_dir() and not (

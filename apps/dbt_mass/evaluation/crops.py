@@ -1,4 +1,4 @@
-"""The paper's Table 1 asks each scheme for one label an image. A whole breast is always "no mass", so crops stand in."""
+"""The paper's Table 1 gives each image one label. A whole breast is always "no mass", so crops stand in."""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

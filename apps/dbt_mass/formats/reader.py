@@ -1,10 +1,13 @@
 """The one reader: any supported file to a `Scan`."""
 
 import importlib
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
+
+import numpy as np
 
 from dbt_mass.errors import InputError, one_line
 from dbt_mass.imaging.scan import Scan
@@ -18,11 +21,14 @@ FORMAT_OF_SUFFIX = {
 
 
 def read(path: str | PathLike[str]) -> Scan:
-    """Opens a PNG, JPEG, PGM, BMP, GIF, TIFF, NIfTI or DICOM file. Raises `InputError` with the cause if it cannot."""
+    """Opens a PNG, JPEG, PGM, BMP, GIF, TIFF, NIfTI or DICOM file, or a folder of one volume's slices.
+
+    Raises `InputError` with the cause if it cannot.
+    """
     file = Path(path)
     with reading():
         if file.is_dir():
-            raise InputError("this is a folder, not a file")
+            return _read_folder(file)
         if file.stat().st_size == 0:
             raise InputError("the file is empty")
         module = format_of(file)
@@ -35,7 +41,7 @@ def read(path: str | PathLike[str]) -> Scan:
 def read_values(path: Path) -> Scan:
     """As `read`, for a mask: a palette's indices are the labels, whatever colours they are drawn in."""
     with reading():
-        if format_of(path) == "picture":
+        if path.is_file() and format_of(path) == "picture":
             from dbt_mass.formats import picture
 
             return picture.read(path, scan_name(path), palette_indices=True)
@@ -82,6 +88,31 @@ def format_of(path: Path) -> str | None:
 def scan_name(path: Path) -> str:
     """The file's name without its extension. The last part of a UID is not an extension."""
     return path.name[: len(path.name) - len(_suffix(path))] or path.name
+
+
+def visible_entries(folder: Path) -> list[Path]:
+    """In natural order, without hidden files such as macOS's `._` companions."""
+    return sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=natural_order)
+
+
+def natural_order(path: Path) -> list[str | int]:
+    """`2` before `10`, in any letter case."""
+    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).casefold()))]
+
+
+def _read_folder(folder: Path) -> Scan:
+    formats = {path: kind for path in visible_entries(folder) if path.is_file() and (kind := format_of(path))}
+    files, name = list(formats), folder.resolve().name
+    if not files:
+        raise InputError("no scan was found in this folder")
+    if "dicom" not in formats.values():
+        return read_stack(files, name) if files[1:] else read(files[0])
+    from dbt_mass.formats import dicom_series
+
+    scans = list(dicom_series.group(files))
+    if len(scans) != 1:
+        raise InputError(f"this folder holds {len(scans)} scans, where one is needed")
+    return dicom_series.read_series(scans[0], name) if scans[0][1:] else read(scans[0][0])
 
 
 def _suffix(path: Path) -> str:

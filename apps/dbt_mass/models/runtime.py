@@ -1,6 +1,5 @@
 """Runs a network's weights: ONNX Runtime on a CPU, torch on a GPU. Both take and give (1, channels, height, width)."""
 
-import os
 from collections.abc import Callable
 
 import numpy as np
@@ -20,7 +19,6 @@ def run_tiled(run: Runner, image: np.ndarray, margin: int, tile: int = TILE) -> 
 
 
 def onnx_runner(weights: bytes) -> Runner:
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()

@@ -13,6 +13,7 @@ FLOOR = 0.02  # Weaker peaks are not worth listing.
 OUTLINE_LEVEL = 0.5  # of the peak
 TAIL_LEVEL = 0.2  # of the peak: down to here, a slice still shows the same mass, blurred
 DEPTH_SIGMA_MM = 1.0
+GAP_MM = 3.0  # A mass that vanishes for less than this is still one mass.
 NEIGHBOURS = np.ones((3, 3), np.uint8)
 
 
@@ -36,18 +37,21 @@ def smooth_in_depth(probability: np.ndarray, slice_mm: float) -> np.ndarray:
 
 
 def find_candidates(probability: np.ndarray, cell_mm: float, slice_mm: float) -> Iterator[Candidate]:
-    """Strongest first. A peak whose hill runs into a stronger one's is that one's shoulder, and is passed over."""
-    taken = np.zeros(probability.shape, bool)
+    """Strongest first. A stronger hill's shoulder is passed over, and so is its echo a few slices away."""
+    taken, gap = np.zeros(probability.shape, bool), round(GAP_MM / slice_mm)
     for peak, z, y, x in _peaks(probability):
         if taken[z, y, x]:
             continue
         footprint = _hill(probability[z], x, y, OUTLINE_LEVEL * peak)
-        if (taken[z] & footprint).any():
-            taken[z] |= footprint
+        if probability[z][footprint].max() > peak:
             continue
         plane = Box.around(footprint)
         profile = probability[:, *plane.plane][:, footprint[plane.plane]].mean(axis=1)
         seen, solid = _run(profile, z, TAIL_LEVEL), _run(profile, z, OUTLINE_LEVEL)
+        nearby = taken[max(solid.start - gap, 0) : solid.stop + gap, *plane.plane].any(axis=0)
+        if nearby[footprint[plane.plane]].mean() >= 0.5:
+            taken[solid.start : solid.stop] |= footprint
+            continue
         best = round(float(np.average(solid, weights=profile[solid] ** 2)))
         # Tomosynthesis smears a mass through depth, so its extent there is capped by its width.
         radius = int(max(plane.width, plane.height) * cell_mm / 2 / slice_mm)

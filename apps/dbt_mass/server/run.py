@@ -27,8 +27,7 @@ def serve(host: str, port: int, model: Model, region_model: Model, open_browser:
         _listen(host, port) as listener,
         tempfile.TemporaryDirectory(prefix="dbt-mass-", ignore_cleanup_errors=True) as files,
     ):
-        # Gradio and the hub's client read these when they are imported.
-        os.environ.update(GRADIO_ANALYTICS_ENABLED="False", HF_HUB_DISABLE_TELEMETRY="1", GRADIO_TEMP_DIR=files)
+        os.environ["GRADIO_TEMP_DIR"] = files  # Gradio reads this when it is imported.
         import gradio
         import uvicorn
         from fastapi import FastAPI

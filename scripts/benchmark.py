@@ -1,0 +1,133 @@
+"""Times dbt-mass beside a stock MONAI pipeline, on simulated inputs. Run it with .venv's Python on an idle machine.
+
+Whole processes are timed from start to exit, in turn, and the median is shown. Needs Linux or macOS.
+"""
+
+import argparse
+import compileall
+import multiprocessing
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+SCRIPTS = Path(__file__).resolve().parent
+OURS = [sys.executable, "-m", "dbt_mass"]
+VOLUMES = {"paper.tif": (60, 1200, 901), "hologic.dcm": (70, 2457, 1890), "ten-times.tif": (600, 1200, 901)}
+MAMMOGRAMS = 100
+RSS_UNIT = 1 if sys.platform == "darwin" else 1024
+
+
+def make_inputs(folder: Path) -> None:
+    import numpy as np
+    import tifffile
+    from PIL import Image
+    from pydicom import uid
+
+    from dbt_mass.cohort.phantom import Phantom
+    from simulated_files import write_dicom
+
+    for name, shape in VOLUMES.items():
+        if not (folder / name).exists():
+            print(f"Simulating {name}", file=sys.stderr)
+            pixels = Phantom(7, shape).scan.array()
+            if name.endswith(".dcm"):
+                write_dicom(folder / name, pixels, uid.JPEG2000Lossless)
+            else:
+                tifffile.imwrite(folder / name, pixels)
+    (folder / "flat").mkdir(exist_ok=True)
+    for seed in range(MAMMOGRAMS):
+        if not (file := folder / "flat" / f"{seed}.jpg").exists():
+            pixels = Phantom(seed, (1, 800, 600), mlo=seed % 2 == 0).scan.slice()
+            Image.fromarray((pixels // 2).clip(0, 255).astype(np.uint8)).save(file, quality=92)
+
+
+def process(*command: str | Path) -> tuple[float, float]:
+    """Seconds and peak megabytes."""
+    with tempfile.TemporaryFile() as log:
+        started = time.perf_counter()
+        child = subprocess.Popen(command, stdout=log, stderr=log)
+        _, status, usage = os.wait4(child.pid, 0)
+        seconds, child.returncode = time.perf_counter() - started, status
+        if status:
+            log.seek(0)
+            sys.exit(f"{command} failed:\n{log.read().decode(errors='replace')}")
+    return seconds, usage.ru_maxrss * RSS_UNIT / 1e6
+
+
+def in_turn(commands: list[list[str | Path]], repeats: int) -> list[tuple[float, float]]:
+    rounds = [[process(*command) for command in commands] for _ in range(repeats)]
+    return [
+        (statistics.median(run[0] for run in runs), statistics.median(run[1] for run in runs))
+        for runs in zip(*rounds, strict=True)
+    ]
+
+
+def whole_processes(inputs: Path, out: Path, repeats: int) -> None:
+    for name, shape in VOLUMES.items():
+        commands: list[list[str | Path]] = [[*OURS, "segment", inputs / name, "--out", out]]
+        if name != "ten-times.tif":
+            commands.append([sys.executable, SCRIPTS / "stock_monai.py", inputs / name, out / "stock.nii.gz"])
+        (seconds, memory), *stock = in_turn(commands, repeats)
+        size = (inputs / name).stat().st_size / 1e6
+        line = f"{' x '.join(map(str, shape))} {name} ({size:.0f} MB): {seconds:.2f} s, {memory:.0f} MB"
+        for theirs, their_memory in stock:
+            line += f"; stock {theirs:.1f} s, {their_memory:.0f} MB"
+            line += f"; {theirs / seconds:.1f} times faster, {memory / their_memory:.2f} of the memory"
+        print(line, flush=True)
+    (seconds, memory), (start, _) = in_turn([[*OURS, "segment", inputs / "flat", "--out", out], [*OURS, "-h"]], repeats)
+    print(f"{MAMMOGRAMS} mammograms of 800 px: {MAMMOGRAMS / seconds:.1f} a second, {memory:.0f} MB")
+    print(f"dbt-mass --help: {start:.2f} s", flush=True)
+
+
+def loaded(inputs: Path) -> None:
+    import dbt_mass
+    from dbt_mass.choices import REGION_MODELS
+    from dbt_mass.cohort.phantom import Phantom
+    from dbt_mass.models.model import load_model
+    from dbt_mass.preprocess.framing import frame
+    from dbt_mass.segmentation.masses import predict
+    from dbt_mass.segmentation.regions import find_regions
+
+    def show(label: str, work: Callable[[], object], repeats: int) -> None:
+        work()
+        times = []
+        for _ in range(repeats):
+            started = time.perf_counter()
+            work()
+            times.append(time.perf_counter() - started)
+        print(f"Loaded, {label}: {1000 * statistics.median(times):.0f} ms", flush=True)
+
+    full_size = dbt_mass.Scan.from_array(Phantom(3, (1, 3328, 2560)).scan.slice())
+    for label, scan in (("800 px JPEG", dbt_mass.read(inputs / "flat" / "0.jpg")), ("3328 x 2560 array", full_size)):
+        show(f"segment, {label}", lambda scan=scan: dbt_mass.segment(scan), 9)  # type: ignore[misc]
+        for name in REGION_MODELS:
+            model = load_model(name, "regions")
+            show(f"regions by {name}, {label}", lambda s=scan, m=model: find_regions(frame(s), m).labels.slice(), 9)  # type: ignore[misc]
+    framing = frame(dbt_mass.read(inputs / "paper.tif"))
+    show("regions of paper.tif", lambda: find_regions(framing, load_model(task="regions")), 3)
+    show("mass network on paper.tif", lambda: predict(framing, load_model()), 3)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--inputs", type=Path, default=Path("runs/benchmark"), help="where the inputs are kept")
+    parser.add_argument("--repeats", type=int, default=3)
+    options = parser.parse_args()
+    options.inputs.mkdir(parents=True, exist_ok=True)
+    # In a process of its own: a child's peak memory would otherwise start from ours.
+    maker = multiprocessing.get_context("spawn").Process(target=make_inputs, args=(options.inputs,))
+    maker.start()
+    maker.join()
+    compileall.compile_dir(SCRIPTS.parent / "apps", quiet=1)
+    with tempfile.TemporaryDirectory() as out:
+        whole_processes(options.inputs, Path(out), options.repeats)
+    loaded(options.inputs)
+
+
+if __name__ == "__main__":
+    main()

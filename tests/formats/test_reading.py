@@ -1,0 +1,146 @@
+import nibabel
+import numpy as np
+import pytest
+import tifffile
+from PIL import Image
+from pydicom import Dataset, uid
+
+from dbt_mass import InputError, Spacing, read
+from dbt_mass.formats import nifti
+from simulated_files import write_dicom
+
+VOLUME = np.random.default_rng(0).integers(0, 1024, (6, 50, 37), dtype=np.uint16)
+IMAGE = VOLUME[0]
+
+
+def save_nifti(path, array, affine=None):
+    nibabel.save(nibabel.Nifti1Image(array, np.eye(4) if affine is None else affine), path)
+
+
+FLAT = {
+    "a.png": lambda path: Image.fromarray(IMAGE).save(path),
+    "upper.PNG": lambda path: Image.fromarray(IMAGE).save(path, "png"),
+    "a.pgm": lambda path: path.write_bytes(b"P5 37 50 65535\n" + IMAGE.astype(">u2").tobytes()),
+    "a.tiff": lambda path: tifffile.imwrite(path, IMAGE),
+    "float.tif": lambda path: tifffile.imwrite(path, IMAGE.astype(np.float32)),
+    "white-is-zero.tif": lambda path: tifffile.imwrite(path, 65535 - IMAGE, photometric="miniswhite"),
+    "rgb.tif": lambda path: tifffile.imwrite(path, np.dstack([IMAGE] * 3), photometric="rgb"),
+    "a.nii": lambda path: save_nifti(path, IMAGE.T),
+    "a.dcm": lambda path: write_dicom(path, IMAGE),
+    "no-extension": lambda path: write_dicom(path, IMAGE, uid.ImplicitVRLittleEndian),
+    "inverted.dcm": lambda path: write_dicom(path, 1023 - IMAGE, PhotometricInterpretation="MONOCHROME1"),
+}
+STACKS = {
+    "stack.tif": lambda path: tifffile.imwrite(path, VOLUME),
+    "lzw.tif": lambda path: tifffile.imwrite(path, VOLUME, compression="lzw", byteorder=">"),
+    "imagej.tif": lambda path: tifffile.imwrite(path, VOLUME, imagej=True),
+    "imagej-one-page.tif": lambda path: tifffile.imwrite(path, VOLUME, imagej=True, truncate=True, byteorder=">"),
+    "pages.tif": lambda path: [tifffile.imwrite(path, page, append=True) for page in VOLUME],
+    "stack.nii": lambda path: save_nifti(path, VOLUME.T),
+    "stack.nii.gz": lambda path: save_nifti(path, VOLUME.T),
+    "slices-first.nii.gz": lambda path: save_nifti(path, VOLUME.transpose(0, 2, 1)),
+    "frames.dcm": lambda path: write_dicom(path, VOLUME),
+    "jpeg2000.dcm": lambda path: write_dicom(path, VOLUME, uid.JPEG2000Lossless),
+    "jpeg-ls.dcm": lambda path: write_dicom(path, VOLUME, uid.JPEGLSLossless),
+    "rle.dcm": lambda path: write_dicom(path, VOLUME, uid.RLELossless),
+}
+WRITERS = FLAT | STACKS
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_every_format_keeps_its_full_bit_depth(name, tmp_path):
+    WRITERS[name](tmp_path / name)
+    scan, expected = read(tmp_path / name), VOLUME if name in STACKS else IMAGE[None]
+    assert scan.shape == expected.shape
+    np.testing.assert_allclose(scan.array(), expected, atol=0.01)
+    assert scan.spacing is None
+
+
+@pytest.mark.parametrize("kept", [0, 0.02, 0.5, 0.7])
+@pytest.mark.parametrize("name", WRITERS)
+def test_a_truncated_file_is_refused_not_misread(name, kept, tmp_path):
+    WRITERS[name](path := tmp_path / name)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(InputError, match=r"empty|cut short|not a") as caught:
+        read(path).array()
+    assert "\n" not in str(caught.value)
+
+
+@pytest.mark.parametrize("depth", [3, 4])
+def test_a_short_stack_is_not_taken_for_colour(depth, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", VOLUME[:depth], photometric="rgb", planarconfig="separate")
+    assert (read(tmp_path / "a.tif").array() == VOLUME[:depth]).all()
+
+
+def test_exif_rotation_is_applied(tmp_path):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(IMAGE).save(tmp_path / "a.png", exif=exif)
+    scan = read(tmp_path / "a.png")
+    assert scan.shape == (1, 37, 50)
+    assert (scan.slice() == np.rot90(IMAGE, -1)).all()
+
+
+def test_not_a_number_is_refused(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", np.where(IMAGE > 1000, np.nan, IMAGE))
+    with pytest.raises(InputError, match="not numbers"):
+        read(tmp_path / "a.tif").slice()
+
+
+@pytest.mark.parametrize("shape", [(257, 130), (259, 133), (256, 128)])
+def test_jpeg2000_decodes_smaller_whatever_the_size(shape, tmp_path):
+    ramp = np.add.outer(2 * np.arange(shape[0]), 3 * np.arange(shape[1])).astype(np.uint16)
+    scan = read(write_dicom(tmp_path / "a.dcm", np.stack([ramp * 0, ramp]), uid.JPEG2000Lossless))
+    np.testing.assert_allclose(scan.slice(1, long_side=64), ramp[::4, ::4], atol=4)
+
+
+def item(**tags):
+    one = Dataset()
+    one.update(tags)
+    return [one]
+
+
+def test_window_and_spacing_come_from_functional_groups(tmp_path):
+    groups = item(
+        PixelMeasuresSequence=item(PixelSpacing=[0.1, 0.2], SliceThickness=1),
+        FrameVOILUTSequence=item(WindowCenter=512, WindowWidth=512),
+    )
+    scan = read(write_dicom(tmp_path / "a.dcm", VOLUME, SharedFunctionalGroupsSequence=groups))
+    assert scan.spacing == Spacing(0.2, 0.1, 1)
+    np.testing.assert_allclose(scan.slice(), (IMAGE.clip(256, 767) - 256.0) / 511 * 1023, atol=0.01)
+
+
+def test_a_whole_breasts_thickness_is_not_taken_for_the_slice_distance(tmp_path):
+    scan = read(write_dicom(tmp_path / "a.dcm", VOLUME, PixelSpacing=[0.1, 0.1], SliceThickness=65))
+    assert scan.spacing == Spacing(0.1, 0.1, None)
+
+
+def test_only_imagej_calibration_counts_as_tiff_spacing(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", VOLUME, imagej=True, resolution=(10, 5), metadata={"unit": "mm", "spacing": 2})
+    tifffile.imwrite(tmp_path / "b.tif", VOLUME, resolution=(300, 300), resolutionunit="inch")
+    assert read(tmp_path / "a.tif").spacing == Spacing(0.1, 0.2, 2)
+    assert read(tmp_path / "b.tif").spacing is None
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_nifti_mask_lies_on_its_sources_grid(axis, tmp_path):
+    stored = np.moveaxis((VOLUME % 3).astype(np.uint8).T, 2, axis)
+    affine = np.array([[0, -1, 0, 5], [1, 0, 0, -7], [0, 0, 1, 3], [0, 0, 0, 1]]) * [*np.insert([0.1, 0.1], axis, 1), 1]
+    save_nifti(tmp_path / "in.nii.gz", stored, affine)
+    scan = read(tmp_path / "in.nii.gz")
+    nifti.write(scan, tmp_path / "out.nii.gz")
+    written = nibabel.load(tmp_path / "out.nii.gz")
+    assert scan.spacing == Spacing(0.1, 0.1, 1)
+    assert (np.asarray(written.dataobj) == stored).all()
+    np.testing.assert_allclose(written.affine, affine, atol=1e-6)
+
+
+def test_real_dicom_files(shared):
+    files = shared / "data" / "files"
+    mammogram = read(files / "ge-presentation.dcm")
+    assert (mammogram.shape, round(mammogram.spacing.x, 3)) == ((1, 3062, 2394), 0.094)
+    assert read(files / "tomo-jpeg2000-noise.dcm").array().shape == (4, 128, 128)
+    with pytest.raises(InputError, match="For Processing"):
+        read(files / "ge-processing-header.dcm")
+    with pytest.raises(InputError, match=r"Secondary Capture.*no pixel data"):
+        read(files / "hologic-capture-no-pixels.dcm")

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+
+from dbt_mass import InputError, Scan, Spacing
+from dbt_mass.imaging.box import Box
+from dbt_mass.imaging.finding import Shape
+
+masks = arrays(bool, array_shapes(min_dims=3, max_dims=3, max_side=11)).filter(np.any)
+sides = st.integers(1, 300)
+
+
+@given(masks)
+def test_a_shape_gives_back_its_mask(mask):
+    shape = Shape.of(mask, Box(0, 0, 1, 1))
+    restored = np.zeros_like(mask)
+    for z in shape.box.slices:
+        restored[z][shape.box.plane] = shape.on(z)
+    assert (restored == mask).all()
+    assert Box.around(mask[shape.box.index]) == shape.box.moved(-shape.box.x, -shape.box.y, -shape.box.z)
+
+
+@given(masks, sides, sides)
+def test_rescaling_stays_inside_and_commutes_with_mirroring(mask, height, width):
+    box = Box.around(mask)
+    scaled = box.rescaled(mask.shape, (height, width))
+    assert scaled.grown(0, (height, width)) == scaled
+    assert box.mirrored(mask.shape[2]) == Box.around(mask[..., ::-1])
+    assert box.mirrored(mask.shape[2]).rescaled(mask.shape, (height, width)) == scaled.mirrored(width)
+
+
+@pytest.mark.parametrize("value", [0, -0.1, float("nan"), float("inf")])
+def test_spacing_must_be_positive(value):
+    with pytest.raises(InputError, match="positive"):
+        Spacing(0.1, value)
+
+
+def test_a_given_pixel_size_keeps_the_files_slice_distance():
+    scan = Scan.from_array(np.zeros((2, 4, 4)), Spacing(0.1, 0.1, 0.5))
+    assert scan.with_spacing(Spacing(0.2, 0.2)).spacing == Spacing(0.2, 0.2, 0.5)
+
+
+@pytest.mark.parametrize("shape", [(1, 20_000, 20_000), (5_000, 10, 10)])
+def test_oversized_scans_are_refused_before_decoding(shape):
+    with pytest.raises(InputError, match="over the limit"):
+        Scan("big", shape, decode=None)

@@ -1,0 +1,38 @@
+"""The real set-up script, with real pip, on a stand-in project that needs no download."""
+
+import shutil
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+BACKEND = "import shutil\ndef build_editable(folder, *_, **__):\n    return shutil.copy({0!r}, folder) and {0!r}\n"
+WHEEL = "dbt_mass-1-py3-none-any.whl"
+
+
+def test_start_installs_once_and_repairs_an_interrupted_install(tmp_path):
+    root = tmp_path / "a clone"
+    shutil.copytree(Path(__file__).parents[2] / "scripts", root / "scripts")
+    with zipfile.ZipFile(root / WHEEL, "w") as wheel:
+        wheel.writestr("dbt_mass.py", "import sys; print('ran', *sys.argv[1:])")
+        wheel.writestr("dbt_mass-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: dbt-mass\nVersion: 1\n")
+        wheel.writestr("dbt_mass-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n")
+        wheel.writestr("dbt_mass-1.dist-info/RECORD", "")
+    (root / "backend.py").write_text(BACKEND.format(WHEEL))
+    (root / "pyproject.toml").write_text(
+        '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
+    )
+
+    def start(*arguments):
+        return subprocess.run(
+            [sys.executable, root / "scripts/start.py", *arguments], capture_output=True, text=True, cwd=tmp_path
+        )
+
+    (root / "requirements.txt").write_text("./missing-1-py3-none-any.whl\n")
+    failed = start()
+    assert (failed.returncode, "Run the same command again" in failed.stderr) == (1, True)
+    (root / "requirements.txt").write_text("")
+    repaired = start()
+    assert (repaired.stdout.strip(), "Repairing" in repaired.stderr) == ("ran serve", True)
+    again = start("segment", "a b")
+    assert (again.stdout.strip(), again.stderr) == ("ran segment a b", "")
