@@ -31,7 +31,8 @@ def write_dicom(path: Path, pixels: np.ndarray, syntax: uid.UID = uid.ExplicitVR
     elif syntax.is_compressed:
         header.compress(syntax)
     header.file_meta.TransferSyntaxUID = syntax
-    header.update(tags)
+    for keyword, value in tags.items():
+        setattr(header, keyword, value)
     header.save_as(path, enforce_file_format=True)
     return path
 

@@ -13,12 +13,13 @@ from dbt_mass.segmentation.measure import largest_contour
 
 SHAPE = (384, 240)
 SNAP_REACH = 5  # pixels
+FILM_SKIN = 0.1  # On the training films the fall to air is steep down to here; below lies a ragged halo of scatter.
 
 
 def body(image: np.ndarray, digital: bool) -> np.ndarray:
     """The largest thing brighter than air, without the film's clear edges."""
     smooth = blur(image, 1.0)
-    bright = (smooth > (0.012 if digital else 0.045)).astype(np.uint8)
+    bright: np.ndarray = (smooth > (0.012 if digital else 0.045)).astype(np.uint8)
     if digital:
         # A hard window turns fat black; the chest wall closes those gaps from the left.
         walled = cv2.copyMakeBorder(bright, 0, 0, 1, 0, cv2.BORDER_CONSTANT, value=(0,))
@@ -28,11 +29,12 @@ def body(image: np.ndarray, digital: bool) -> np.ndarray:
         bright = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, disc(10))[12:-12, 1:-12]
     else:
         bright = _without_film_edges(bright)
-    solid = cv2.morphologyEx(bright, cv2.MORPH_OPEN, disc(7))
-    mask = np.zeros(image.shape, np.uint8)
-    if (contour := largest_contour(solid)) is not None:
-        cv2.fillPoly(mask, [contour], (1,))
-    return blur(mask.astype(np.float32), 2.0) > 0.5
+    return blur(_largest(cv2.morphologyEx(bright, cv2.MORPH_OPEN, disc(7))), 2.0) > 0.5
+
+
+def without_halo(inside: np.ndarray, image: np.ndarray) -> np.ndarray:
+    """A film's body, trimmed to its skin line."""
+    return inside & (blur(_largest((blur(image, 1.0) > FILM_SKIN) & inside), 2.0) > 0.5)
 
 
 def muscle(image: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, float]:
@@ -71,6 +73,14 @@ def snap(columns: np.ndarray, edges: np.ndarray) -> np.ndarray:
     moved = np.zeros(len(columns), np.float32)
     moved[rows] = columns[rows] + offsets[path[::-1]] + 0.5
     return blur(moved[:, None], 3.0)[:, 0].round()
+
+
+def _largest(mask: np.ndarray) -> np.ndarray:
+    """The largest part with its holes filled, as floats."""
+    filled = np.zeros(mask.shape, np.float32)
+    if (contour := largest_contour(mask)) is not None:
+        cv2.fillPoly(filled, [contour], (1,))
+    return filled
 
 
 def _without_film_edges(bright: np.ndarray) -> np.ndarray:

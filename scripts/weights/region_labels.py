@@ -65,6 +65,8 @@ def _label(case: Case, teacher: Model | None) -> np.ndarray | None:
                 muscle = classical.snapped(learned, image, body)
         elif clarity < CLEAR_EDGE[case.site]:
             return None
+    if case.site != DIGITAL_SITE:
+        body = classical.without_halo(body, image)
     return _on_scan_grid(body, framing) * (1 + _on_scan_grid(muscle, framing))
 
 

@@ -42,6 +42,6 @@ def command(
 
     for title, rows in cross_validate(cases, settings, out, folds, device, tqdm.write).items():
         click.echo(f"\n{title}")
-        for cells in (rows[0].keys(), *(row.values() for row in rows)):
+        for cells in (list(rows[0]), *(list(row.values()) for row in rows)):
             click.echo("  " + "  ".join(f"{cell:<16}" for cell in cells).rstrip())
     click.echo(f"\nReport: {out / 'report.html'}")

@@ -6,7 +6,7 @@ import tempfile
 import threading
 import weakref
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import nibabel
 import numpy as np
@@ -81,7 +81,7 @@ def _slice_axis(sides: tuple[int, ...], sizes: list[float]) -> int:
 class _Voxels:
     """Slices in any order. Gzip cannot seek, so a compressed file is unpacked once into a nameless temporary file."""
 
-    def __init__(self, path: Path, stored: nibabel.arrayproxy.ArrayProxy, sides: tuple[int, ...], axis: int) -> None:
+    def __init__(self, path: Path, stored: Any, sides: tuple[int, ...], axis: int) -> None:
         self._path, self._axis, self._lock = path, axis, threading.Lock()
         self._layout = (sides, stored.dtype, stored.offset, stored.slope, stored.inter)
 

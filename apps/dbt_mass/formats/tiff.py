@@ -32,7 +32,7 @@ def read(path: Path, name: str) -> Scan:
         with tifffile.TiffFile(path) as tiff:
             if len(offsets) < depth:  # ImageJ writes a large stack as one page, followed by the other slices' bytes.
                 start = first.dataoffsets[0] + index * first.nbytes
-                return tiff.filehandle.read_array(f"{tiff.byteorder}{first.dtype.char}", first.size, start)
+                return tiff.filehandle.read_array(np.dtype(first.dtype).newbyteorder(tiff.byteorder), first.size, start)
             tiff.filehandle.seek(offsets[index])
             return tifffile.TiffPage(tiff, index).asarray(maxworkers=1)
 

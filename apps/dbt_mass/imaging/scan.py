@@ -62,7 +62,8 @@ class Scan:
         if pixels.ndim not in (2, 3):
             raise InputError(f"a scan has 2 or 3 dimensions, not {pixels.ndim}")
         volume = pixels[None] if pixels.ndim == 2 else pixels
-        return cls(name, volume.shape, lambda z, _: volume[z], spacing)
+        depth, height, width = volume.shape
+        return cls(name, (depth, height, width), lambda z, _: volume[z], spacing)
 
     def with_spacing(self, spacing: Spacing | None) -> Self:
         """With `spacing` in place of the file's. The file's distance between slices stays unless one is given."""

@@ -1,6 +1,7 @@
 """ImageNet encoders from timm, for one grey channel."""
 
 import logging
+from typing import Any
 
 import timm
 import torch
@@ -15,14 +16,15 @@ class Encoder(nn.Module):
     def __init__(self, name: str, pretrained: bool, output_stride: int = 32) -> None:
         super().__init__()
         logging.getLogger("timm").setLevel(logging.ERROR)  # It warns that the classifier goes unused.
-        self.body = timm.create_model(
+        body: Any = timm.create_model(
             name, pretrained, features_only=True, in_chans=1, out_indices=(1, 2, 3, 4), output_stride=output_stride
         )
-        self.channels: list[int] = self.body.feature_info.channels()
+        self.body = body
+        self.channels: list[int] = body.feature_info.channels()
         if name.startswith("mobilenetv3"):
             # Its last stage only widens the features for a classifier.
-            self.channels[-1] = self.body.blocks[-1][0].conv.in_channels
-            self.body.blocks[-1] = nn.Identity()
+            self.channels[-1] = body.blocks[-1][0].conv.in_channels
+            body.blocks[-1] = nn.Identity()
 
     def forward(self, image: torch.Tensor) -> list[torch.Tensor]:
         features: list[torch.Tensor] = self.body(image)

@@ -66,7 +66,9 @@ class PatchSampler:
         size, full = self._settings.patch, self._settings.augment == "full"
         centre = rng.choice(example.masses if on_mass else example.tissue).round()
         angle = rng.uniform(0, 360) if full else 90 * rng.integers(4 if self._settings.augment != "none" else 1)
-        warp = cv2.getRotationMatrix2D(centre.tolist(), float(angle), np.exp(rng.uniform(*np.log(ZOOM))) if full else 1)
+        warp: np.ndarray = cv2.getRotationMatrix2D(
+            centre.tolist(), float(angle), np.exp(rng.uniform(*np.log(ZOOM))) if full else 1
+        )
         warp[:, 2] += size // 2 - centre + on_mass * (rng.uniform(-OFF_CENTRE, OFF_CENTRE, 2) * size).round()
         image, labels = example.load()
         labels = cv2.warpAffine(labels, warp, (size, size), flags=cv2.INTER_NEAREST)
