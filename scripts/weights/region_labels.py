@@ -21,8 +21,7 @@ from dbt_mass.imaging.segmentation import PECTORAL
 from dbt_mass.models.inputs import Inputs
 from dbt_mass.models.model import Model
 from dbt_mass.models.recipe import Preprocess
-from dbt_mass.preprocess.framing import Framing, frame
-from dbt_mass.preprocess.resample import resize
+from dbt_mass.preprocess.framing import frame
 from dbt_mass.segmentation.regions import find_regions
 
 DIGITAL_SITE = "cairo"
@@ -67,10 +66,4 @@ def _label(case: Case, teacher: Model | None) -> np.ndarray | None:
             return None
     if case.site != DIGITAL_SITE:
         body = classical.without_halo(body, image)
-    return _on_scan_grid(body, framing) * (1 + _on_scan_grid(muscle, framing))
-
-
-def _on_scan_grid(mask: np.ndarray, framing: Framing) -> np.ndarray:
-    whole = np.zeros(framing.scan.shape[1:], np.uint8)
-    whole[framing.crop.plane] = framing.turn(resize(mask, (framing.crop.height, framing.crop.width)) > 0.5)
-    return whole
+    return ((framing.on_scan_grid(body) > 0.5) * (1 + (framing.on_scan_grid(muscle) > 0.5))).astype(np.uint8)

@@ -7,6 +7,7 @@ from hypothesis.extra.numpy import array_shapes, arrays
 from dbt_mass import InputError, Scan, Spacing
 from dbt_mass.imaging.box import Box
 from dbt_mass.imaging.finding import Shape
+from dbt_mass.imaging.orientation import Orientation
 
 masks = arrays(bool, array_shapes(min_dims=3, max_dims=3, max_side=11)).filter(np.any)
 sides = st.integers(1, 300)
@@ -14,7 +15,7 @@ sides = st.integers(1, 300)
 
 @given(masks)
 def test_a_shape_gives_back_its_mask(mask):
-    shape = Shape.of(mask, Box(0, 0, 1, 1))
+    shape = Shape.of(mask)
     restored = np.zeros_like(mask)
     for z in shape.box.slices:
         restored[z][shape.box.plane] = shape.on(z)
@@ -27,8 +28,17 @@ def test_rescaling_stays_inside_and_commutes_with_mirroring(mask, height, width)
     box = Box.around(mask)
     scaled = box.rescaled(mask.shape, (height, width))
     assert scaled.grown(0, (height, width)) == scaled
-    assert box.mirrored(mask.shape[2]) == Box.around(mask[..., ::-1])
-    assert box.mirrored(mask.shape[2]).rescaled(mask.shape, (height, width)) == scaled.mirrored(width)
+    mirrored = Box.around(mask[..., ::-1]).rescaled(mask.shape, (height, width))
+    assert (mirrored.x, mirrored.width) == (width - scaled.x - scaled.width, scaled.width)
+
+
+@given(masks, st.booleans(), st.booleans())
+def test_pixels_and_points_turn_back_alike(mask, transposed, mirrored):
+    orientation = Orientation(transposed, mirrored)
+    turned = orientation.apply(mask[0])
+    assert (orientation.undo(turned) == mask[0]).all()
+    points = orientation.undo_points(np.argwhere(turned)[:, ::-1], turned.shape[1])
+    assert sorted(points[:, ::-1].tolist()) == np.argwhere(mask[0]).tolist()
 
 
 @pytest.mark.parametrize("value", [0, -0.1, float("nan"), float("inf")])

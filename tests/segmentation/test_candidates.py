@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from dbt_mass import Scan, Spacing
-from dbt_mass.imaging.box import Box
 from dbt_mass.imaging.finding import Shape
 from dbt_mass.models.recipes import RECIPES
 from dbt_mass.segmentation.candidates import find_candidates, smooth_in_depth
@@ -48,7 +47,7 @@ def test_the_default_limit_is_in_millimetres():
 
 
 def test_sizes_by_hand():
-    shape, pixels = Shape.of(np.ones((3, 4, 9), bool), Box(0, 0, 1, 1)), np.zeros((3, 9, 9))
+    shape, pixels = Shape.of(np.ones((3, 4, 9), bool)), np.zeros((3, 9, 9))
     size = measure(shape, 1, Scan.from_array(pixels, Spacing(0.5, 1, 2)))
     # Corner centres are 4 mm by 3 mm apart, and the end pixels add half a millimetre.
     assert (size.diameter_mm, size.area_mm2, size.volume_mm3) == (5.5, 18, 108)

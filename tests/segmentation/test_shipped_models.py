@@ -31,17 +31,18 @@ def test_a_breast_without_masses_has_no_accepted_finding():
 
 def assert_copies_agree(image):
     height, width = image.shape
-    original = dbt_mass.segment(image)
+    original = dbt_mass.segment(image, threshold=0.2)
     assert original.accepted
     copies = [
-        (image[:, ::-1], lambda box: box.mirrored(width), 1e-6),
+        (image[:, ::-1], lambda box: box.moved(width - box.width - 2 * box.x, 0), 1e-6),
+        (image.T, lambda box: Box(box.y, box.x, box.height, box.width), 1e-6),
         (np.pad(image, ((37, 200), (111, 6))), lambda box: box.moved(-111, -37), 0),
         (np.pad(image, 50, constant_values=255), lambda box: box.moved(-50, -50), 0),
         (image.astype(np.uint16) * 16, lambda box: box, 1e-4),
         (np.rint(image * (4095 / 255)).astype(np.uint16), lambda box: box, 5e-3),
     ]
     for copy, back, tolerance in copies:
-        findings = dbt_mass.segment(copy).accepted
+        findings = dbt_mass.segment(copy, threshold=0.2).accepted
         assert [f.score for f in findings] == pytest.approx([f.score for f in original.accepted], abs=tolerance)
         for finding, expected in zip(findings, original.accepted, strict=True):
             assert back(finding.box).centre == pytest.approx(expected.box.centre, abs=tolerance * height)
@@ -71,12 +72,12 @@ def test_another_scheme_or_threshold_needs_no_network(phantom, volume_result):
 
 
 @pytest.mark.parametrize("name", REGION_MODELS)
-@pytest.mark.parametrize("turn", [np.s_[:, :], np.s_[:, ::-1], np.s_[::-1, ::-1]])
-def test_regions_on_either_side_and_upside_down(name, turn, flat):
-    regions = dbt_mass.segment(flat.scan.slice()[turn], region_model=name).regions
+@pytest.mark.parametrize("turn", [np.asarray, np.fliplr, np.flip, np.transpose, np.rot90])
+def test_regions_on_either_side_and_any_way_up(name, turn, flat):
+    regions = dbt_mass.segment(turn(flat.scan.slice()), region_model=name).regions
     labels = regions.labels.slice()
-    assert Confusion.of(labels == 1, flat.regions[turn] == 1).dice > 0.97
-    assert Confusion.of(labels == 2, flat.regions[turn] == 2).dice > 0.93
+    assert Confusion.of(labels == 1, turn(flat.regions) == 1).dice > 0.97
+    assert Confusion.of(labels == 2, turn(flat.regions) == 2).dice > 0.93
     assert regions.breast_voxels == pytest.approx((labels == 1).sum(), rel=0.005)
     assert regions.pectoral_voxels == pytest.approx((labels == 2).sum(), rel=0.01)
 

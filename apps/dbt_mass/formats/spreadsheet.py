@@ -16,7 +16,9 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, object]], columns: Sequenc
     writer = csv.DictWriter(text, list(dict.fromkeys([*columns, *(column for row in rows for column in row)])))
     writer.writeheader()
     writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
-    write_bytes(path, text.getvalue().encode(errors="backslashreplace"))
+    content = text.getvalue()
+    # Excel reads UTF-8 only behind a byte order mark, which other programs trip on.
+    write_bytes(path, content.encode("ascii" if content.isascii() else "utf-8-sig", errors="backslashreplace"))
 
 
 def _inert(value: object) -> object:

@@ -70,6 +70,3 @@ class Box:
         right = -(-(self.x + self.width) * target[-1] // source[-1])
         bottom = -(-(self.y + self.height) * target[-2] // source[-2])
         return Box(left, top, right - left, bottom - top, self.z, self.depth)
-
-    def mirrored(self, image_width: int) -> "Box":
-        return self.moved(image_width - self.width - 2 * self.x, 0)

@@ -17,10 +17,10 @@ class Shape:
     bits: bytes = field(repr=False)
 
     @classmethod
-    def of(cls, mask: np.ndarray, at: Box) -> Self:
-        """From a 3D mask with at least one true voxel, whose first voxel lies at the corner of `at`."""
+    def of(cls, mask: np.ndarray, x: int = 0, y: int = 0, z: int = 0) -> Self:
+        """From a 3D mask with at least one true voxel, whose first voxel is the scan's (x, y, z)."""
         tight = Box.around(mask)
-        return cls(tight.moved(at.x, at.y, at.z), np.packbits(mask[tight.index], axis=-1).tobytes())
+        return cls(tight.moved(x, y, z), np.packbits(mask[tight.index], axis=-1).tobytes())
 
     def on(self, z: int) -> np.ndarray:
         """The mask inside the box on slice `z`, which must be one of the box's slices."""

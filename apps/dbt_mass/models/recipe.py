@@ -80,6 +80,7 @@ class Schedule(Settings, frozen=True):
 
 
 class Cleaning(Settings, frozen=True):
+    outline: Annotated[float, Meta(ge=0.5, lt=1)] = 0.85  # the probability at the edge of a sure mass
     min_diameter_mm: Amount = 3.0
     min_voxels: Annotated[int, Meta(ge=0)] = 0
     median: Annotated[int, Meta(ge=0, le=15)] = 1  # radius in the network's pixels

@@ -32,7 +32,7 @@ RECIPES = {
             schedule=Schedule(
                 epochs=150, learning_rate=2e-4, momentum=0.99, weight_decay=0.0, cosine=False, average_weights=False
             ),
-            cleaning=Cleaning(min_diameter_mm=0.0, min_voxels=50),
+            cleaning=Cleaning(outline=0.5, min_diameter_mm=0.0, min_voxels=50),
         ),
         Recipe(
             name="zhou2022",

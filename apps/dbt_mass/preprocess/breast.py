@@ -5,10 +5,12 @@ import numpy as np
 
 from dbt_mass.errors import InputError
 from dbt_mass.imaging.box import Box
+from dbt_mass.imaging.orientation import Orientation
 from dbt_mass.preprocess.resample import blur, disc, resize, scaled
 
 THUMBNAIL_SIDE = 192
 SMALLEST_SIDE = 16
+WALL = 8  # thumbnail pixels from the mask's edge within which the chest wall is sought
 
 
 def content_box(image: np.ndarray) -> Box:
@@ -23,7 +25,7 @@ def content_box(image: np.ndarray) -> Box:
         if not rows or not columns:
             return box
         inner = Box(box.x + columns[0], box.y + rows[0], columns[-1] - columns[0] + 1, rows[-1] - rows[0] + 1)
-        if inner == box or np.ptp(image[inner.plane]) == 0:
+        if inner == box or image[inner.plane].min() == image[inner.plane].max():
             return inner
         box = inner
 
@@ -44,3 +46,13 @@ def rough_breast(image: np.ndarray) -> np.ndarray:
     mask = np.zeros(small.shape, np.uint8)
     cv2.drawContours(mask, [max(outlines, key=cv2.contourArea)], 0, (1,), cv2.FILLED)
     return mask.astype(bool)
+
+
+def chest_wall_left(breast: np.ndarray) -> Orientation:
+    """The chest wall is the longest straight side of the mask. NIfTI files often have it at the top."""
+    tight = breast[Box.around(breast).plane]
+    beside, above = (max(lines[:WALL].max(), lines[-WALL:].max()) for lines in (tight.sum(axis=0), tight.sum(axis=1)))
+    # Only when it is plain, since the usual way up is far more likely.
+    transposed = bool(above > 1.5 * beside) and breast.shape[1] > breast.shape[0]
+    heights = tight.sum(axis=int(transposed))
+    return Orientation(transposed, mirrored=bool(heights @ (2 * np.arange(len(heights)) - len(heights) + 1) > 0))

@@ -10,7 +10,7 @@ import numpy as np
 from dbt_mass.imaging.box import Box
 
 FLOOR = 0.02  # Weaker peaks are not worth listing.
-OUTLINE_LEVEL = 0.5  # of the peak
+HILL_LEVEL = 0.5  # of the peak
 TAIL_LEVEL = 0.2  # of the peak: down to here, a slice still shows the same mass, blurred
 DEPTH_SIGMA_MM = 1.0
 GAP_MM = 3.0  # A mass that vanishes for less than this is still one mass.
@@ -42,12 +42,12 @@ def find_candidates(probability: np.ndarray, cell_mm: float, slice_mm: float) ->
     for peak, z, y, x in _peaks(probability):
         if taken[z, y, x]:
             continue
-        footprint = _hill(probability[z], x, y, OUTLINE_LEVEL * peak)
+        footprint = _hill(probability[z], x, y, HILL_LEVEL * peak)
         if probability[z][footprint].max() > peak:
             continue
         plane = Box.around(footprint)
         profile = probability[:, *plane.plane][:, footprint[plane.plane]].mean(axis=1)
-        seen, solid = _run(profile, z, TAIL_LEVEL), _run(profile, z, OUTLINE_LEVEL)
+        seen, solid = _run(profile, z, TAIL_LEVEL), _run(profile, z, HILL_LEVEL)
         nearby = taken[max(solid.start - gap, 0) : solid.stop + gap, *plane.plane].any(axis=0)
         if nearby[footprint[plane.plane]].mean() >= 0.5:
             taken[solid.start : solid.stop] |= footprint

@@ -15,7 +15,7 @@ from dbt_mass.models.recipe import Cleaning
 from dbt_mass.parallel import in_parallel
 from dbt_mass.preprocess.framing import Framing
 from dbt_mass.preprocess.resample import resize
-from dbt_mass.segmentation.candidates import NEIGHBOURS, OUTLINE_LEVEL, Candidate, find_candidates, smooth_in_depth
+from dbt_mass.segmentation.candidates import HILL_LEVEL, NEIGHBOURS, Candidate, find_candidates, smooth_in_depth
 from dbt_mass.segmentation.cleaning import clean
 from dbt_mass.segmentation.measure import measure, outline
 from dbt_mass.segmentation.voting import patch_grid, vote
@@ -46,11 +46,8 @@ class HeatMap:
 
     def slice(self, z: int) -> np.ndarray:
         """Probabilities on the scan's own grid."""
-        framing, cells = self.inputs.framing, self.probability[z]
-        view = self.enlarged(cells, Box(0, 0, cells.shape[1], cells.shape[0]))
-        whole = np.zeros(framing.scan.shape[1:], np.float32)
-        whole[framing.crop.plane] = framing.turn(resize(view, (framing.crop.height, framing.crop.width)))
-        return whole
+        cells = self.probability[z]
+        return self.inputs.framing.on_scan_grid(self.enlarged(cells, Box(0, 0, cells.shape[1], cells.shape[0])))
 
 
 def predict(framing: Framing, model: Model, progress: Progress | None = None) -> HeatMap:
@@ -83,14 +80,18 @@ def _describe(candidate: Candidate, heat: HeatMap, cleaning: Cleaning) -> Findin
     cells = heat.probability[window.index]
     # Only this hill: the window may also hold part of another.
     own = cv2.dilate(candidate.footprint[window.plane].astype(np.uint8), NEIGHBOURS)
-    above = np.stack([heat.enlarged(plane * own, window) >= OUTLINE_LEVEL * candidate.peak for plane in cells])
-    mask = clean(above, cleaning, heat.inputs.pixel_mm)
+    hill = np.stack([heat.enlarged(plane * own, window) for plane in cells])
+    # A sure mass spills past its edge, so it is cut higher; an unsure one would vanish if it were.
+    peak = float(hill[best - box.z].max())
+    mask = clean(hill >= peak * (HILL_LEVEL + (cleaning.outline - HILL_LEVEL) * peak), cleaning, heat.inputs.pixel_mm)
     if mask is None or not mask[best - box.z].any():
         return None
     shape = _on_scan_grid(mask, window.x * heat.stride, window.y * heat.stride, box.z, heat.inputs)
     if shape is None or best not in shape.box.slices or not shape.on(best).any():
         return None
-    patches = patch_grid(heat.enlarged(cells[best - box.z], window), Box.around(mask[best - box.z]))
+    patches = patch_grid(
+        heat.enlarged(cells[best - box.z], window), Box.around(hill[best - box.z] >= HILL_LEVEL * peak)
+    )
     corners = tuple((x, y) for x, y in outline(shape, best).tolist())
     return Finding(shape, best, corners, measure(shape, best, heat.inputs.framing.scan), candidate.peak, vote(patches))
 
@@ -98,9 +99,11 @@ def _describe(candidate: Candidate, heat: HeatMap, cleaning: Cleaning) -> Findin
 def _on_scan_grid(mask: np.ndarray, x: int, y: int, z: int, inputs: Inputs) -> Shape | None:
     framing = inputs.framing
     part = Box.around(mask).grown(1, mask.shape)
-    target = part.moved(x, y, z).rescaled(inputs.shape, (framing.crop.height, framing.crop.width))
+    target = part.moved(x, y, z).rescaled(inputs.shape, framing.full_shape)
     full = np.stack([resize(plane, (target.height, target.width)) >= 0.5 for plane in mask[part.index]])
-    return Shape.of(framing.turn(full), framing.place(target)) if full.any() else None
+    corners = np.array([(target.x, target.y), (target.x + target.width - 1, target.y + target.height - 1)])
+    left, top = framing.place(corners).min(axis=0).tolist()
+    return Shape.of(framing.orientation.undo(full), left, top, target.z) if full.any() else None
 
 
 def _slice_mm(framing: Framing) -> float:

@@ -24,16 +24,13 @@ Polygons = tuple[np.ndarray | None, np.ndarray | None]
 
 def find_regions(framing: Framing, model: Model) -> Regions:
     """Keeps two polygons a slice, the body and the muscle, and draws them when asked."""
-    scan, crop = framing.scan, framing.crop
+    scan, (height, width) = framing.scan, framing.full_shape
     keys, margins = _key_margins(framing, model)
-    grid = scaled((crop.height, crop.width), min(TRACE_SIDE[scan.is_volume] / max(crop.height, crop.width), 1))
-    stretch = np.array([(crop.width - 1) / max(grid[1] - 1, 1), (crop.height - 1) / max(grid[0] - 1, 1)])
+    grid = scaled((height, width), min(TRACE_SIDE[scan.is_volume] / max(height, width), 1))
+    stretch = np.array([(width - 1) / max(grid[1] - 1, 1), (height - 1) / max(grid[0] - 1, 1)])
 
     def place(contour: np.ndarray | None) -> np.ndarray | None:
-        if contour is None:
-            return None
-        x, y = np.rint(contour * stretch).astype(np.int32).T
-        return np.stack([crop.x + (crop.width - 1 - x if framing.mirrored else x), crop.y + y], axis=1)
+        return None if contour is None else framing.place(np.rint(contour * stretch)).astype(np.int32)
 
     polygons: list[Polygons] = []
     areas = np.zeros(2)
@@ -42,7 +39,7 @@ def find_regions(framing: Framing, model: Model) -> Regions:
         near, far = margins[math.floor(position)], margins[math.ceil(position)]
         body, muscle, shares = _trace(near + (position % 1) * (far - near), grid)
         polygons.append((place(body), place(muscle)))
-        areas += shares * crop.height * crop.width
+        areas += shares * height * width
     labels = replace(scan, decode=lambda z, halvings: _draw(polygons[z], scan.shape[1:], halvings))
     return Regions(labels, round(areas[0]), round(areas[1]), model.card.version)
 
