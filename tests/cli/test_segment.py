@@ -28,7 +28,7 @@ def save(path, pixels):
 
 def test_a_volume_gives_the_same_result_as_python(cli, volume_file, tmp_path):
     assert cli("segment", volume_file, "--out", tmp_path, "--spacing", "0.38,1").exit_code == 0
-    folder, result = tmp_path / "simulated", dbt_mass.segment(volume_file, spacing=dbt_mass.Spacing(0.38, 0.38, 1))
+    folder, result = tmp_path / "simulated", dbt_mass.segment(volume_file, spacing=(0.38, 0.38, 1))
     assert names(folder) == ["findings.json", "mass.nii.gz", "overlay.png", "regions.nii.gz"]
     assert findings(folder)["findings"] == describe(result)["findings"]
     assert findings(folder)["findings"][0]["volume_mm3"] > 0
@@ -70,6 +70,14 @@ def test_inputs_with_one_name_never_overwrite_each_other(cli, flat, tmp_path):
         name: findings(tmp_path / "out" / name)["scan"]["height"] for name in names(tmp_path / "out") if "." not in name
     }
     assert heights == {"x": 600, "x-2": 599, "X-3": 598}
+
+
+def test_a_users_own_folder_of_that_name_is_left_alone(cli, flat, tmp_path):
+    scan, theirs = save(tmp_path / "case/case.png", flat.scan.slice()), tmp_path / "case/mass.png"
+    theirs.write_text("drawn by a reader")
+    cli("segment", scan, "--out", tmp_path)
+    assert theirs.read_text() == "drawn by a reader"
+    assert names(tmp_path) == ["case", "case-2", "summary.csv"]
 
 
 def test_results_inside_the_input_folder_are_not_segmented_again(cli, flat, tmp_path):
@@ -114,10 +122,20 @@ def test_mammograms_of_one_series_stay_apart(cli, flat, tmp_path):
     assert names(tmp_path / "out") == ["0", "1", "2", "summary.csv"]
 
 
+def test_left_and_right_are_never_stacked(cli, flat, tmp_path):
+    series_uid = uid.generate_uid()
+    for n in range(6):
+        tags = {"SeriesInstanceUID": series_uid, "Laterality": "LR"[n % 2], "InstanceNumber": n}
+        write_dicom(tmp_path / f"{n}.dcm", flat.scan.slice(), **tags)
+    assert "6 of 6 scans" in cli("segment", tmp_path, "--out", tmp_path / "out").stdout
+
+
 def test_a_data_set_gives_its_spacing(cli, flat, tmp_path):
     save(tmp_path / "set/a.png", flat.scan.slice())
     (tmp_path / "set/cases.csv").write_text("image,spacing_mm\na.png,0.5\n")
-    cli("segment", tmp_path / "set", "--out", tmp_path / "out")
+    save(tmp_path / "set/mask.png", flat.regions)
+    cli("segment", tmp_path, "--out", tmp_path / "out")
+    assert names(tmp_path / "out") == ["a", "summary.csv"]
     best = findings(tmp_path / "out/a")["findings"][0]
     assert best["diameter_mm"] == pytest.approx(best["diameter_px"] / 2, abs=0.1)
 

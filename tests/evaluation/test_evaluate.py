@@ -42,6 +42,15 @@ def test_what_the_data_cannot_give_is_absent_with_a_reason(cli, tmp_path):
         assert metrics["absent"][name]
 
 
+def test_a_scan_with_another_kind_of_lesion_is_not_normal(cli, tmp_path):
+    folder = write_dataset(tmp_path / "set", [{"seed": seed, "mask": ""} for seed in (1, 2)])
+    boxes = folder / "boxes.csv"
+    boxes.write_text(boxes.read_text().replace("mass", "distortion", 1).replace("mass", "Malignant mass"))
+    metrics = evaluate(cli, folder, tmp_path / "out")
+    assert metrics["masses"] == 1
+    assert {"scan_auc", "normal_false_positives", "mass_dice"} <= set(metrics["absent"])
+
+
 def test_volumes_get_the_dbtex_score(cli, tmp_path):
     metrics = evaluate(cli, write_dataset(tmp_path / "volumes", [{"seed": 1}, {"seed": 2}], depth=12), tmp_path / "out")
     assert metrics["dbtex_score"] == 1

@@ -1,3 +1,4 @@
+import cv2
 import nibabel
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ def save_nifti(path, array, affine=None):
 FLAT = {
     "a.png": lambda path: Image.fromarray(IMAGE).save(path),
     "upper.PNG": lambda path: Image.fromarray(IMAGE).save(path, "png"),
+    "rgb16.png": lambda path: cv2.imwrite(str(path), np.dstack([IMAGE] * 3)),
     "a.pgm": lambda path: path.write_bytes(b"P5 37 50 65535\n" + IMAGE.astype(">u2").tobytes()),
     "a.tiff": lambda path: tifffile.imwrite(path, IMAGE),
     "float.tif": lambda path: tifffile.imwrite(path, IMAGE.astype(np.float32)),
@@ -35,6 +37,10 @@ STACKS = {
     "lzw.tif": lambda path: tifffile.imwrite(path, VOLUME, compression="lzw", byteorder=">"),
     "imagej.tif": lambda path: tifffile.imwrite(path, VOLUME, imagej=True),
     "imagej-one-page.tif": lambda path: tifffile.imwrite(path, VOLUME, imagej=True, truncate=True, byteorder=">"),
+    "one-page.tif": lambda path: tifffile.imwrite(path, VOLUME, truncate=True),
+    "samples.tif": lambda path: tifffile.imwrite(
+        path, np.dstack(VOLUME), photometric="minisblack", planarconfig="contig"
+    ),
     "pages.tif": lambda path: [tifffile.imwrite(path, page, append=True) for page in VOLUME],
     "stack.nii": lambda path: save_nifti(path, VOLUME.T),
     "stack.nii.gz": lambda path: save_nifti(path, VOLUME.T),

@@ -32,7 +32,11 @@ def test_start_installs_once_and_repairs_an_interrupted_install(tmp_path):
     failed = start()
     assert (failed.returncode, "Run the same command again" in failed.stderr) == (1, True)
     (root / "requirements.txt").write_text("")
+    assert not (root / ".venv/installing").exists()  # A failed download is no reason to start afresh.
+    (root / ".venv/installing").touch()  # As a kill during pip leaves it.
+    (root / ".venv/half-copied").touch()
     repaired = start()
+    assert not (root / ".venv/half-copied").exists()
     assert (repaired.stdout.strip(), "Repairing" in repaired.stderr) == ("ran serve", True)
     again = start("segment", "a b")
     assert (again.stdout.strip(), again.stderr) == ("ran segment a b", "")

@@ -8,7 +8,7 @@ import pytest
 import dbt_mass
 from dbt_mass.cohort.dataset import read_dataset
 from dbt_mass.models.recipes import load_recipe
-from dbt_mass.training.train import train
+from dbt_mass.training.train import labelled, train
 from simulated_files import write_dataset
 
 
@@ -74,6 +74,23 @@ def test_unread_scans_do_not_train(dataset, tiny_recipe, tmp_path):
     unread = [replace(case, was_read=False) for case in read_dataset(dataset)]
     with pytest.raises(dbt_mass.InputError, match="nothing to train on"):
         train(unread, load_recipe(str(tiny_recipe)), tmp_path)
+
+
+def test_a_copy_of_a_test_image_does_not_train(dataset):
+    cases = read_dataset(dataset)
+    copy = replace(cases[-1], patient="renamed", split="train")
+    assert copy not in labelled([*cases, copy], load_recipe())
+
+
+def test_crossval_on_two_folders_with_boxes_and_no_sites(cli, tiny_recipe, tmp_path):
+    folders = [
+        write_dataset(tmp_path / name, [{"seed": start + n, "patient": n, "site": "", "mask": ""} for n in range(4)])
+        for name, start in (("north", 0), ("south", 4))
+    ]
+    output = succeed(cli, "crossval", *folders, "--out", tmp_path / "out", "--recipe", tiny_recipe, "--folds", 2)
+    assert "Test on south" in output
+    assert "other site" in output
+    assert "absent" not in output
 
 
 SHORT = ("--epochs", 1, "--set", "schedule.steps_per_epoch=2")

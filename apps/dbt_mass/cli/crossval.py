@@ -1,5 +1,6 @@
 """`dbt-mass crossval`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,14 @@ def command(
     from dbt_mass.models.recipes import load_recipe
 
     settings = [load_recipe(recipe, options.all_changes(**changes)) for recipe in recipes]
-    cases = read_datasets(datasets)
+    found = read_datasets(datasets)
+    # A data set that names no site is one hospital, called after its folder.
+    alike = len({folder.name.lower() for folder in found}) < len(found)
+    cases = [
+        replace(case, site=case.site or (f"{folder.name}-{number}" if alike else folder.name).lower())
+        for number, (folder, dataset) in enumerate(found.items(), 1)
+        for case in dataset
+    ]
 
     from dbt_mass.training.crossval import cross_validate  # Last, so that a typing mistake need not wait for torch.
 

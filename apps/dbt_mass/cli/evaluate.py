@@ -22,7 +22,7 @@ def command(
 
     Writes metrics.json, report.html, curves.csv and scans.csv.
     """
-    from dbt_mass.cohort.dataset import read_dataset
+    from dbt_mass.cohort.dataset import read_datasets
     from dbt_mass.evaluation.evaluate import Contender, evaluate, rows_to_score
     from dbt_mass.models.model import load_model
 
@@ -31,7 +31,7 @@ def command(
         region_model = load_model(regions, "regions", settings["device"])
         return Contender(model, region_model, settings["voting"] or model.card.voting, threshold)
 
-    cases = [case for folder in dict.fromkeys(datasets) for case in rows_to_score(read_dataset(folder))]
+    cases = [case for dataset in read_datasets(datasets).values() for case in rows_to_score(dataset)]
     model, region_model, threshold = settings["model"], settings["region_model"], settings["threshold"]
     other = None
     if against or against_regions:

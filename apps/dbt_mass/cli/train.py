@@ -35,7 +35,7 @@ def command(
     from dbt_mass.models.recipes import load_recipe
 
     settings = load_recipe(recipe, options.all_changes(**changes))
-    cases = read_datasets(datasets)
+    cases = [case for dataset in read_datasets(datasets).values() for case in dataset]
     parent = load_model(start_from, settings.task, "cpu") if start_from else None
 
     from dbt_mass.training.train import train  # Last, so that a typing mistake need not wait for torch.

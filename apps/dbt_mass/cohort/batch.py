@@ -74,10 +74,10 @@ def _source_id(source: Source) -> str:
 
 
 def _owner(entry: Path) -> str | None:
-    """Whose result an entry of the output folder holds. None for a folder without one."""
+    """Whose result an entry of the output folder holds. None for an empty folder."""
     try:
         return str(json.loads((entry / FINDINGS_FILE).read_bytes())["source_id"])
     except FileNotFoundError:
-        return None
+        return "someone else" if not entry.is_dir() or any(entry.iterdir()) else None
     except (OSError, ValueError, KeyError, TypeError):
         return "someone else"

@@ -2,16 +2,15 @@
 
 import functools
 import hashlib
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
-
 from dbt_mass.cohort.table import Row, read_table
 from dbt_mass.errors import InputError, one_line
-from dbt_mass.formats.reader import read, read_values, visible_entries
+from dbt_mass.formats.reader import read, visible_entries
 from dbt_mass.imaging.box import Box
 from dbt_mass.imaging.scan import Scan, Spacing
 
@@ -103,6 +102,8 @@ def read_dataset(folder: Path) -> list[Case]:
             raise row.error("this image is listed twice")
     if not cases:
         raise InputError("cases.csv lists no image")
+    if len({bool(case.site) for case in cases.values() if case.patient}) > 1:
+        raise InputError("cases.csv gives a site for only some patients, so one patient could count as two")
     if boxes_table is None:
         return list(cases.values())
     marks = defaultdict(list)
@@ -115,30 +116,9 @@ def read_dataset(folder: Path) -> list[Case]:
     return [replace(case, marks=tuple(marks[image])) for image, case in cases.items()]
 
 
-def read_datasets(folders: Iterable[Path]) -> list[Case]:
-    """Several data sets as one. A data set that is named twice counts once."""
-    return [
-        case for folder in {folder.resolve(): folder for folder in folders}.values() for case in read_dataset(folder)
-    ]
-
-
-def read_labels(path: Path, scan: Scan) -> Scan:
-    """A file of labels, checked to be on the scan's grid."""
-    try:
-        labels = read_values(path)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
-    if labels.shape != scan.shape:
-        found, wanted = (" x ".join(map(str, shape[::-1])) for shape in (labels.shape, scan.shape))
-        raise InputError(f"{path.name} is {found} pixels, but its image is {wanted}")
-    return labels
-
-
-def region_slice(labels: Scan, z: int) -> np.ndarray:
-    pixels = labels.slice(z)
-    if pixels.min() < 0 or pixels.max() > 2:
-        raise InputError("a regions mask may hold only 0 (background), 1 (breast) and 2 (pectoral muscle)")
-    return pixels
+def read_datasets(folders: Iterable[Path]) -> dict[Path, list[Case]]:
+    """Each data set's cases, by its full path. One that is named twice counts once."""
+    return {folder.resolve(): read_dataset(folder) for folder in folders}
 
 
 def _table(folder: Path, name: str) -> Path | None:
@@ -156,6 +136,8 @@ def _case(folder: Path, row: Row) -> Case:
     if split is None:
         raise row.error(f"split must be train, validation or test, not {row.text('split')!r}")
     pixel, thickness = row.number("spacing_mm"), row.number("slice_spacing_mm")
+    if thickness is not None and pixel is None:
+        raise row.error("slice_spacing_mm needs spacing_mm beside it")
     try:
         spacing = None if pixel is None else Spacing(pixel, pixel, thickness)
     except InputError as error:
@@ -179,4 +161,5 @@ def _mark(row: Row) -> Mark:
     z, depth = row.pixels("z", default=0), row.pixels("depth", default=1)
     if min(width, height, depth) < 1:
         raise row.error("width, height and depth must be at least 1")
-    return Mark(Box(x, y, width, height, z, depth), row.text("kind").lower() in ("mass", ""), bool(row.text("z")))
+    is_mass = bool(re.search(r"(?<!non.)(?<!no )\bmass(es)?\b", row.text("kind").lower() or "mass"))
+    return Mark(Box(x, y, width, height, z, depth), is_mass, bool(row.text("z")))

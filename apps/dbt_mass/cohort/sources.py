@@ -4,12 +4,11 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
 
 from dbt_mass.cohort.dataset import is_dataset, read_dataset
 from dbt_mass.errors import InputError
 from dbt_mass.formats.reader import format_of, natural_order, read, read_stack, reading, scan_name, visible_entries
-from dbt_mass.formats.results import FINDINGS_FILE
+from dbt_mass.formats.results import FINDINGS_FILE, RESULT_FILES
 from dbt_mass.imaging.scan import Scan
 
 
@@ -27,32 +26,25 @@ def find_sources(inputs: Iterable[Path], stack: bool = False) -> list[Source]:
     inputs = list(inputs)
     found = list(_from_files([path for path in inputs if not path.is_dir()], stack, named=True))
     for folder in (path for path in inputs if path.is_dir()):
-        try:
-            with reading():
-                inside = list(_from_dataset(folder) if is_dataset(folder) else _search(folder, stack))
-            if not inside:
-                raise InputError("no scan was found in this folder")
-        except InputError as error:
-            inside = [Source(folder, folder.name, partial(_refuse, error))]
-        found += inside
+        found += _search(folder, stack) or [_refused(folder, InputError("no scan was found in this folder"))]
     return list({source.path.resolve(): source for source in found}.values())
 
 
-def _from_dataset(folder: Path) -> Iterator[Source]:
-    for case in read_dataset(folder):
-        yield Source(case.image, scan_name(case.image), replace(case, marks=None).scan)
-
-
-def _search(folder: Path, stack: bool) -> Iterator[Source]:
-    if (folder / FINDINGS_FILE).exists():  # an earlier result, whose masks are not scans
-        return
-    entries = visible_entries(folder)
-    yield from _from_files([path for path in entries if path.is_file()], stack, named=False)
+def _search(folder: Path, stack: bool) -> list[Source]:
+    try:
+        with reading():
+            if is_dataset(folder):
+                return [Source(c.image, scan_name(c.image), replace(c, marks=None).scan) for c in read_dataset(folder)]
+            entries = visible_entries(folder)
+            earlier_result = RESULT_FILES if (folder / FINDINGS_FILE).exists() else ()
+            files = [path for path in entries if path.is_file() and path.name not in earlier_result]
+    except InputError as error:
+        return [_refused(folder, error)]
+    found = list(_from_files(files, stack, named=False))
     for path in entries:
-        if path.is_dir() and not (
-            path.is_symlink() and path.resolve() in (folder.resolve(), *folder.resolve().parents)
-        ):
-            yield from _search(path, stack)
+        if path.is_dir() and not folder.resolve().is_relative_to(path.resolve()):  # A link may lead back up.
+            found += _search(path, stack)
+    return found
 
 
 def _from_files(paths: list[Path], stack: bool, named: bool) -> Iterator[Source]:
@@ -88,5 +80,8 @@ def _single(path: Path) -> Source:
     return Source(path, scan_name(path), partial(read, path))
 
 
-def _refuse(error: InputError) -> NoReturn:
-    raise error
+def _refused(path: Path, error: InputError) -> Source:
+    def refuse() -> Scan:
+        raise error
+
+    return Source(path, path.name, refuse)

@@ -11,6 +11,7 @@ from pathlib import Path
 from dbt_mass.errors import InputError, one_line
 
 SEPARATORS = ",;\t|"
+UNKNOWN = ("", "na", "n/a", "nan", "null", "none", "-")
 TRUTH = {**dict.fromkeys(("true", "yes", "y", "1"), True), **dict.fromkeys(("false", "no", "n", "0"), False)}
 
 
@@ -29,7 +30,7 @@ class Row:
 
     def number(self, column: str) -> float | None:
         text = self.text(column)
-        if not text:
+        if text.lower() in UNKNOWN:
             return None
         try:
             value = float(text.replace(",", "."))

@@ -88,7 +88,7 @@ def refuse_seen(model: Model, cases: Sequence[Case]) -> None:
 def _case_row(outcome: Outcome, voting: str) -> dict[str, object]:
     case, scheme = outcome.case, outcome.schemes.get(voting)
     return {
-        "image": case.image.name,
+        "image": str(case.image),
         "patient": case.patient,
         "site": case.site,
         "score": scheme.scan_score if scheme else None,

@@ -26,7 +26,7 @@ class Figures:
         self.findings = Ranking.of([scheme.findings if scheme else () for scheme in schemes])
         self._dbtex = Ranking.of([scheme.dbtex if scheme else () for scheme in schemes])
         self._scans = Ranking.of(
-            [[] if o.masses is None else [(o.schemes[voting].scan_score, o.masses > 0)] for o in outcomes]
+            [[(o.schemes[voting].scan_score, not o.is_normal)] if o.masses or o.is_normal else [] for o in outcomes]
         )
         self._pixels = np.array([(scheme and scheme.pixels) or Confusion() for scheme in schemes], float)
         empty = np.zeros((2, len(BIN_EDGES)))
@@ -93,7 +93,7 @@ def case_figures(outcome: Outcome, voting: str) -> Mapping[str, float]:
         if outcome.masses is not None:
             accepted = [hit for score, hit in scheme.findings if score >= scheme.threshold]
             figures |= {"masses_found": sum(accepted), "default_false_positives": len(accepted) - sum(accepted)}
-            if outcome.masses == 0:
+            if outcome.is_normal:
                 figures["normal_false_positives"] = len(accepted)
         if scheme.pixels and scheme.pixels.dice is not None:
             figures["mass_dice"] = scheme.pixels.dice

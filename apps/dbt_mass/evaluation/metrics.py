@@ -17,13 +17,14 @@ WHY_ABSENT = {
         "crop_accuracy",
         *(f"sensitivity_at_{r}" for r in FALSE_POSITIVE_RATES),
     ),
-    "no scan is marked as free of masses": ("normal_false_positives",),
-    "it needs scans with a mass and scans without": ("scan_auc",),
+    "no scan is normal": ("normal_false_positives",),
+    "it needs scans with a mass and normal ones": ("scan_auc",),
     "it needs both hits and false positives among the candidates": ("finding_auc",),
     "no mask outlines a mass": ("mass_dice", "pixel_auc", *(f"pixel_{rate}" for rate in PIXEL_RATES)),
     "no volume has a marked mass": ("dbtex_score",),
     "no scan has a regions mask": ("breast_dice",),
     "no regions mask has a muscle": ("pectoral_dice",),
+    "no muscle was both marked and found": ("pectoral_boundary_mean_px",),
     "no regions mask is without a muscle": ("false_pectoral_share",),
 }
 

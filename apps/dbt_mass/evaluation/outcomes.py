@@ -7,7 +7,8 @@ import numpy as np
 from tqdm import tqdm
 
 from dbt_mass.choices import VOTING_SCHEMES
-from dbt_mass.cohort.dataset import Case, Mark, read_labels
+from dbt_mass.cohort.dataset import Case, Mark
+from dbt_mass.cohort.labels import read_region_mask
 from dbt_mass.errors import InputError
 from dbt_mass.evaluation.crops import Crop, vote_on_crops
 from dbt_mass.evaluation.gallery import Mistake, mistakes
@@ -48,6 +49,7 @@ class Outcome:
     case: Case
     is_volume: bool
     masses: int | None = None
+    is_normal: bool = False  # read, and nothing of any kind is marked
     schemes: Mapping[str, SchemeOutcome] = field(default_factory=dict)
     histogram: np.ndarray | None = None
     crops: tuple[Crop, ...] = ()
@@ -63,6 +65,7 @@ def judge_cases(
     threshold: float | None = None,
     spacing: Spacing | None = None,
     pictures: bool = False,
+    fill_boxes: bool = False,
 ) -> list[Outcome]:
     """Without a mass model, only regions are judged. `threshold` applies to `voting` alone.
 
@@ -72,16 +75,16 @@ def judge_cases(
     def judge(case: Case) -> Outcome:
         try:
             scan = case.scan().with_spacing(spacing)
-            outcome = Outcome(case, scan.is_volume)
+            outcome, result = Outcome(case, scan.is_volume), None
             if model and case.has_mass_labels:
                 result, heat = analyse(scan, model, region_model)
-                result, truth = result.decided(voting, threshold), read_truth(case, scan)
+                result, truth = result.decided(voting, threshold), read_truth(case, scan, fill_boxes)
                 outcome = _judge_masses(outcome, result, heat, truth)
                 if pictures and truth.marks is not None:
                     outcome = replace(outcome, mistakes=mistakes(result, truth.marks))
             if case.regions:
-                found = find_regions(frame(scan), region_model).labels
-                outcome = replace(outcome, regions=compare_regions(found, read_labels(case.regions, scan)))
+                found = (result.regions if result else find_regions(frame(scan), region_model)).labels
+                outcome = replace(outcome, regions=compare_regions(found, read_region_mask(case.regions, scan)))
         except InputError as error:
             raise InputError(f"{case.image}: {error}") from error
         return outcome
@@ -106,7 +109,8 @@ def _judge_masses(outcome: Outcome, chosen: Segmentation, heat: HeatMap, truth: 
     if truth.marks is None:
         return outcome
     masses = sum(mark.is_mass for mark in truth.marks)
-    return replace(outcome, masses=masses, crops=vote_on_crops(heat, chosen.regions, truth.marks))
+    is_normal = not truth.marks and histogram is not None and not histogram[1].any()
+    return replace(outcome, masses=masses, is_normal=is_normal, crops=vote_on_crops(heat, chosen.regions, truth.marks))
 
 
 def _scored(result: Segmentation, marks: Sequence[Mark] | None, rule: HitRule) -> Scored:
@@ -121,7 +125,7 @@ def _count_pixels(
     histogram = np.zeros((2, len(BIN_EDGES)))
     edges = np.append(BIN_EDGES, np.float32(2))
     for z in range(mask.depth):
-        real, probability = mask.slice(z) > 0, heat.slice(z)
+        real, probability = mask.slice(z), heat.slice(z)
         inside = np.histogram(probability[real], edges)[0]
         histogram += np.histogram(probability, edges)[0] - inside, inside
         for scheme, result in results.items():

@@ -99,7 +99,7 @@ def _over_folds(scores: Sequence[Score], voting: str, figure: str) -> str:
             by_fold.setdefault(score.fold, []).append(score.figures[voting][figure])
     values = [statistics.mean(fold) for fold in by_fold.values()]
     if len(values) < 2:
-        return "absent: it needs masks of masses" if figure.startswith(("pixel", "mass")) else "absent: it needs masses"
+        return "absent: under two folds have a mass"
     return f"{statistics.mean(values):.3f} ± {statistics.stdev(values):.3f}"
 
 

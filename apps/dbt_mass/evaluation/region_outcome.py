@@ -5,7 +5,6 @@ from collections import defaultdict
 
 import numpy as np
 
-from dbt_mass.cohort.dataset import region_slice
 from dbt_mass.evaluation.overlap import Confusion, boundary_distances
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.imaging.segmentation import BACKGROUND, BREAST, PECTORAL
@@ -19,7 +18,7 @@ def compare_regions(found: Scan, truth: Scan) -> dict[str, float]:
     counts: dict[str, Confusion] = defaultdict(Confusion)
     distances = defaultdict(list)
     for z in range(truth.depth):
-        if (real := region_slice(truth, z)).any():
+        if (real := truth.slice(z)).any():
             labels = found.slice(z)
             for name, label in CLASSES.items():
                 counts[name] = counts[name].plus(Confusion.of(labels == label, real == label))
@@ -27,6 +26,8 @@ def compare_regions(found: Scan, truth: Scan) -> dict[str, float]:
     figures = {f"{name}_{rate}": getattr(count, rate) for name, count in counts.items() for rate in RATES}
     if counts["breast"].real and not counts["pectoral"].real:
         figures["false_pectoral_share"] = counts["pectoral"].false_positive / counts["breast"].real
+    if counts["pectoral"].real:  # A muscle that is missed altogether has no boundary distance, so it is counted here.
+        figures["pectoral_missed_share"] = float(not counts["pectoral"].true_positive)
     units = {"px": 1.0} | ({"mm": math.sqrt(found.spacing.area(1))} if found.spacing else {})
     for name, parts in distances.items():
         if len(pixels := np.concatenate(parts)):

@@ -13,7 +13,15 @@ from dbt_mass.formats import dicom_header
 from dbt_mass.formats.reader import read_stack, reading
 from dbt_mass.imaging.scan import Scan
 
-SAME_IN_A_VOLUME = ("SeriesInstanceUID", "Rows", "Columns", "ViewPosition", "ImageLaterality")
+SAME_IN_A_VOLUME = (
+    "SeriesInstanceUID",
+    "Rows",
+    "Columns",
+    "ViewPosition",
+    "ImageLaterality",
+    "Laterality",
+    "ViewCodeSequence",
+)
 FEWEST_UNPLACED_SLICES = 5  # Fewer files without positions are more likely repeated views of one breast.
 
 

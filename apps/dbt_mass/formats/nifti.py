@@ -13,7 +13,6 @@ import numpy as np
 from isal import igzip
 
 from dbt_mass.errors import InputError
-from dbt_mass.formats.atomic import replacing
 from dbt_mass.imaging.scan import Scan, Spacing
 
 MILLIMETRES = {"meter": 1000.0, "mm": 1.0, "micron": 1e-3, "unknown": 1.0}
@@ -51,7 +50,7 @@ def write(labels: Scan, path: Path) -> None:
     header.set_qform(_affine(labels), code="scanner")
     header.set_sform(_affine(labels), code="scanner")
     header.set_xyzt_units("mm" if labels.spacing else "unknown")
-    with replacing(path) as partial, partial.open("wb") as raw, igzip.IGzipFile("", "wb", 1, raw, mtime=0) as file:
+    with path.open("wb") as raw, igzip.IGzipFile("", "wb", 1, raw, mtime=0) as file:
         file.write(header.binaryblock.ljust(DATA_OFFSET, b"\0"))
         if labels.slice_axis == 2:
             for z in range(labels.depth):

@@ -39,12 +39,11 @@ def read(path: str | PathLike[str]) -> Scan:
 
 
 def read_values(path: Path) -> Scan:
-    """As `read`, for a mask: a palette's indices are the labels, whatever colours they are drawn in."""
+    """As `read`, for a mask: the stored values are the labels, whatever colours they are drawn in."""
     with reading():
-        if path.is_file() and format_of(path) == "picture":
-            from dbt_mass.formats import picture
-
-            return picture.read(path, scan_name(path), palette_indices=True)
+        if path.is_file() and path.stat().st_size and (module := format_of(path)) in ("picture", "tiff"):
+            scan: Scan = importlib.import_module(f"dbt_mass.formats.{module}").read(path, path.name, labels=True)
+            return scan
     return read(path)
 
 

@@ -1,13 +1,14 @@
 """A result as files: `findings.json`, the two masks and `overlay.png`."""
 
 import json
+import secrets
+import shutil
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from dbt_mass import __version__
-from dbt_mass.formats.atomic import write_bytes
 from dbt_mass.formats.overlay import encode, overlay
 from dbt_mass.imaging.finding import Finding
 from dbt_mass.imaging.scan import Scan
@@ -15,21 +16,36 @@ from dbt_mass.imaging.segmentation import Segmentation
 from dbt_mass.parallel import in_parallel
 
 FINDINGS_FILE = "findings.json"
+RESULT_FILES = ("mass.png", "regions.png", "mass.nii.gz", "regions.nii.gz", "overlay.png", FINDINGS_FILE)
 
 
-def write(result: Segmentation, folder: str | PathLike[str], source_id: str | None = None) -> list[Path]:
-    """Writes the four files into `folder`. `findings.json` comes last, so a folder that has it is complete."""
-    folder = Path(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-    for stale in (FINDINGS_FILE, "mass.png", "regions.png", "mass.nii.gz", "regions.nii.gz"):
-        (folder / stale).unlink(missing_ok=True)
-    masks = {"mass": result.mass, "regions": result.regions.labels}
-    spread = in_parallel if result.scan.is_volume else map
-    files = list(spread(lambda name: _write_mask(masks[name], folder / name), masks))
-    write_bytes(folder / "overlay.png", encode(overlay(result)))
-    content = describe(result) | ({"source_id": source_id} if source_id else {})
-    write_bytes(folder / FINDINGS_FILE, _to_json(content).encode())
-    return [folder / FINDINGS_FILE, *files, folder / "overlay.png"]
+def write(result: Segmentation, folder: str | PathLike[str], source_id: str | None = None) -> None:
+    """Writes the four files beside `folder` and then moves them in, so an interruption leaves no half result."""
+    folder = Path(folder).resolve()
+    staged = folder.with_name(f".{secrets.token_hex(4)}.partial")
+    staged.mkdir(parents=True)
+    try:
+        masks = {"mass": result.mass, "regions": result.regions.labels}
+        spread = in_parallel if result.scan.is_volume else map
+        list(spread(lambda name: _write_mask(masks[name], staged / name), masks))
+        (staged / "overlay.png").write_bytes(encode(overlay(result)))
+        content = describe(result) | ({"source_id": source_id} if source_id else {})
+        (staged / FINDINGS_FILE).write_bytes(_to_json(content).encode())
+        _move_in(staged, folder)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
+
+
+def _move_in(staged: Path, folder: Path) -> None:
+    if not folder.exists():
+        staged.rename(folder)
+        return
+    replaces_a_result = (folder / FINDINGS_FILE).exists()
+    for name in RESULT_FILES:
+        if (staged / name).exists():
+            (staged / name).replace(folder / name)
+        elif replaces_a_result:
+            (folder / name).unlink(missing_ok=True)
 
 
 def describe(result: Segmentation) -> dict[str, Any]:
@@ -93,12 +109,11 @@ def _to_json(content: dict[str, Any]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def _write_mask(mask: Scan, stem: Path) -> Path:
+def _write_mask(mask: Scan, stem: Path) -> None:
     if mask.is_volume:
         from dbt_mass.formats import nifti
 
-        nifti.write(mask, path := stem.with_suffix(".nii.gz"))
+        nifti.write(mask, stem.with_suffix(".nii.gz"))
     else:
         # White, so that a viewer shows it. Region labels keep their values.
-        write_bytes(path := stem.with_suffix(".png"), encode(mask.slice() * (255 if stem.name == "mass" else 1)))
-    return path
+        stem.with_suffix(".png").write_bytes(encode(mask.slice() * (255 if stem.name == "mass" else 1)))

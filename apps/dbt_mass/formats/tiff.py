@@ -1,7 +1,6 @@
 """TIFF images and stacks."""
 
 import logging
-import math
 import struct
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import numpy as np
 import tifffile
 
 from dbt_mass.errors import InputError
-from dbt_mass.formats.grey import to_grey
+from dbt_mass.formats.grey import to_grey, to_label
 from dbt_mass.imaging.scan import Scan, Spacing
 
 MILLIMETRES = {"mm": 1, "cm": 10, "um": 1e-3, "µm": 1e-3, "\\u00B5m": 1e-3, "micron": 1e-3}
@@ -17,20 +16,22 @@ MILLIMETRES = {"mm": 1, "cm": 10, "um": 1e-3, "µm": 1e-3, "\\u00B5m": 1e-3, "mi
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # Damage is reported once, as an error.
 
 
-def read(path: Path, name: str) -> Scan:
+def read(path: Path, name: str, labels: bool = False) -> Scan:
     with tifffile.TiffFile(path) as tiff:
         offsets, first, spacing = _page_offsets(tiff), tiff.pages.first, _spacing(tiff)
         colours = first.colormap if first.photometric == tifffile.PHOTOMETRIC.PALETTE else None
         imagej = tiff.imagej_metadata or {}
         if imagej.get("channels", 1) not in (1, imagej.get("images")):
             raise InputError("the stack has several channels; save one of them")
-        depth = imagej.get("images", len(offsets))
-        planes = math.prod(first.shaped[:2]) if _planes_are_slices(tiff) else 1
+        truncated = tiff.is_shaped and tiff.series[0].is_truncated
+        depth = tiff.series[0].size // first.size if truncated else imagej.get("images", len(offsets))
+        inner_axis = _slice_axis_in_page(tiff)
+        planes = 1 if inner_axis is None else first.shape[inner_axis]
 
     def page(index: int) -> np.ndarray:
         # Each call opens the file itself, so that threads share no position in it.
         with tifffile.TiffFile(path) as tiff:
-            if len(offsets) < depth:  # ImageJ writes a large stack as one page, followed by the other slices' bytes.
+            if len(offsets) < depth:  # A large stack may be one page, followed by the other slices' bytes.
                 start = first.dataoffsets[0] + index * first.nbytes
                 return tiff.filehandle.read_array(np.dtype(first.dtype).newbyteorder(tiff.byteorder), first.size, start)
             tiff.filehandle.seek(offsets[index])
@@ -39,7 +40,9 @@ def read(path: Path, name: str) -> Scan:
     def decode(z: int, _halvings: int) -> np.ndarray:
         pixels = page(z // planes).reshape(first.shape)
         if planes > 1:
-            return pixels[z % planes]
+            return pixels.take(z % planes, inner_axis)
+        if labels:
+            return to_label(np.moveaxis(pixels, first.axes.index("S"), -1)) if "S" in first.axes else pixels
         if colours is not None:
             return to_grey(colours.T[pixels])
         if "S" in first.axes:
@@ -64,10 +67,12 @@ def _page_offsets(tiff: tifffile.TiffFile) -> list[int]:
     return [page.offset for page in slices]
 
 
-def _planes_are_slices(tiff: tifffile.TiffFile) -> bool:
-    """tifffile itself saves an array of three or four slices as the planes of one colour image."""
+def _slice_axis_in_page(tiff: tifffile.TiffFile) -> int | None:
+    """tifffile itself saves three or four slices as the planes of a colour image, and others put slices in samples."""
     first = tiff.pages.first
-    return first.axes == "ZYX" or (first.axes == "SYX" and tiff.is_shaped)
+    if first.axes == "ZYX" or (first.axes == "SYX" and tiff.is_shaped):
+        return 0
+    return first.axes.index("S") if first.samplesperpixel > 4 else None
 
 
 def _spacing(tiff: tifffile.TiffFile) -> Spacing | None:

@@ -25,6 +25,11 @@ class Spacing:
         if not all(0 < value < math.inf for value in (self.x, self.y, self.z) if value is not None):
             raise InputError("spacing must be a positive number of millimetres")
 
+    @classmethod
+    def of(cls, x: float, y: float | None = None, z: float | None = None) -> Self:
+        """Pixels are square unless `y` is given."""
+        return cls(x, x if y is None else y, z)
+
     def area(self, pixels: float) -> float:
         return pixels * self.x * self.y
 

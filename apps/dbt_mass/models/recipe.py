@@ -71,6 +71,7 @@ class Schedule(Settings, frozen=True):
     learning_rate: Annotated[float, Meta(gt=0)] = 1.5e-3
     momentum: Annotated[float, Meta(ge=0, lt=1)] = 0.9
     weight_decay: Amount = 0.05
+    clip_gradient: Amount = 2.0  # the largest norm; 0 for no limit
     cosine: bool = True
     average_weights: bool = True
 
@@ -103,6 +104,8 @@ class Recipe(Settings, frozen=True):
             raise ValueError("a regions recipe needs preprocess.shape")
         if self.task == "regions" and self.network.margin:
             raise ValueError("the unpadded U-Net finds masses only")
+        if self.task == "regions" and self.sampling.augment == "quarter-turns":
+            raise ValueError("quarter-turns apply to patches, and region models see whole breasts")
         if self.loss.cross_entropy == self.loss.overlap == 0:
             raise ValueError("loss.cross_entropy and loss.overlap cannot both be 0")
 

@@ -30,7 +30,13 @@ RECIPES = {
             sampling=Sampling(batch=1, patch=192, augment="quarter-turns"),
             loss=Loss(cross_entropy=0.0),
             schedule=Schedule(
-                epochs=150, learning_rate=2e-4, momentum=0.99, weight_decay=0.0, cosine=False, average_weights=False
+                epochs=150,
+                learning_rate=2e-4,
+                momentum=0.99,
+                weight_decay=0.0,
+                clip_gradient=0.0,
+                cosine=False,
+                average_weights=False,
             ),
             cleaning=Cleaning(outline=0.5, min_diameter_mm=0.0, min_voxels=50),
         ),

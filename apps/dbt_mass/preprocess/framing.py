@@ -73,7 +73,9 @@ def frame(scan: Scan) -> Framing:
     """Finds the breast. A volume is judged by three slices, so that all its slices share one view."""
     probes = {z: _decode(scan, z) for z in {scan.depth * quarter // 4 for quarter in (1, 2, 3)}}
     middle = probes[scan.depth // 2]
-    brightest = np.maximum.reduce(list(probes.values())) if scan.is_volume else middle
+    brightest = (
+        np.maximum.reduce([resize(probe, middle.shape) for probe in probes.values()]) if scan.is_volume else middle
+    )
     content = content_box(brightest)
     mask = rough_breast(brightest[content.plane])
     loose = Box.around(mask).grown(MARGIN, mask.shape)

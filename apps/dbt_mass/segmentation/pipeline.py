@@ -20,7 +20,7 @@ def segment(
     region_model: ModelChoice = None,
     voting: str | None = None,
     threshold: float | None = None,
-    spacing: Spacing | float | None = None,
+    spacing: Spacing | float | tuple[float, ...] | None = None,
     device: str = "auto",
     progress: Progress | None = None,
 ) -> Segmentation:
@@ -29,13 +29,14 @@ def segment(
     >>> result = segment("left_mlo.dcm")
     >>> [(finding.score, finding.box) for finding in result.accepted]
 
-    `spacing` is in millimetres a pixel, and takes the place of the file's.
+    `spacing` takes the place of the file's: millimetres a pixel, or (x, y), or (x, y, between slices).
     """
     if isinstance(scan, np.ndarray):
         scan = Scan.from_array(scan)
     elif not isinstance(scan, Scan):
         scan = read(scan)
-    scan = scan.with_spacing(spacing if spacing is None or isinstance(spacing, Spacing) else Spacing(spacing, spacing))
+    if spacing is not None:
+        scan = scan.with_spacing(spacing if isinstance(spacing, Spacing) else Spacing.of(*np.ravel(spacing).tolist()))
     models = load_model(model, "mass", device), load_model(region_model, "regions", device)
     return analyse(scan, *models, progress)[0].decided(voting, threshold)
 

@@ -38,6 +38,8 @@ def cross_validate(
         raise InputError("two recipes have one name; give each file a name of its own")
     usable = [case for case in cases if case.teaches_masses]
     folds = make_folds(usable, fold_count, recipes[0].seed)
+    if len(folds[0].training) == 1:
+        report("There is only one site, so the tables will have no rows for other sites.")
     for recipe in recipes:
         _claim(out / recipe.name, stamp_of(usable, recipe, fold_count, recipes[0].seed))
     scores: list[Score] = []
@@ -70,7 +72,7 @@ def _scores(recipe: Recipe, fold: Fold, number: int, site: str | None, folder: P
 
 
 def _judge(model: Model, cases: Sequence[Case], device: str) -> tuple[dict[str, dict[str, float]], list[list[float]]]:
-    outcomes = judge_cases(cases, model, load_model(task="regions", device=device))
+    outcomes = judge_cases(cases, model, load_model(task="regions", device=device), fill_boxes=True)
     figures = {scheme: Figures(outcomes, scheme) for scheme in VOTING_SCHEMES}
     return {scheme: own.values() for scheme, own in figures.items()}, figures[model.card.voting].histogram().tolist()
 

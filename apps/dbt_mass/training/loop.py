@@ -65,7 +65,8 @@ class Run:
         if not value.isfinite():
             raise InputError("training diverged; lower schedule.learning_rate")
         value.backward()
-        nn.utils.clip_grad_norm_(self.optimizer.param_groups[0]["params"], 2.0)
+        if limit := self.recipe.schedule.clip_gradient:
+            nn.utils.clip_grad_norm_(self.optimizer.param_groups[0]["params"], limit)
         self.optimizer.step()
         self.average.update_parameters(self.network)
         return float(value.detach())

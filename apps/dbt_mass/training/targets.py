@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from dbt_mass.cohort.dataset import Case, read_labels, region_slice
+from dbt_mass.cohort.dataset import Case
+from dbt_mass.cohort.labels import read_mass_mask, read_region_mask
 from dbt_mass.imaging.box import Box
 from dbt_mass.imaging.scan import Scan
 
@@ -17,11 +18,11 @@ Targets = Iterator[tuple[int, np.ndarray]]
 
 def mass_targets(case: Case, scan: Scan) -> Targets:
     """(slice, labels) with 0, 1 or `UNKNOWN`. The mask decides; a box that it does not reach is a weak label."""
-    mask = read_labels(case.mask, scan) if case.mask else None
+    mask = read_mass_mask(case.mask, scan) if case.mask else None
     footprint = np.zeros(scan.shape[1:], bool)
     with_mass = set()
     for z in range(scan.depth if mask else 0):
-        if mask and (outlined := mask.slice(z) > 0).any():
+        if mask and (outlined := mask.slice(z)).any():
             footprint |= outlined
             with_mass.add(z)
     weak = [mark for mark in case.marks or () if not (mark.is_mass and footprint[mark.box.plane].any())]
@@ -33,7 +34,7 @@ def mass_targets(case: Case, scan: Scan) -> Targets:
         # A mass shows, blurred, on slices that nobody outlined: those pixels are not background.
         labels = np.where(footprint, np.uint8(UNKNOWN), np.uint8(0))
         if mask:
-            labels[mask.slice(z) > 0] = 1
+            labels[mask.slice(z)] = 1
         for mark in weak:
             if mark.is_mass and z in mark.box.slices:
                 _draw_core(labels, mark.box)
@@ -43,9 +44,9 @@ def mass_targets(case: Case, scan: Scan) -> Targets:
 def region_targets(case: Case, scan: Scan) -> Targets:
     """A slice that is all background was not outlined, and is passed over."""
     assert case.regions is not None
-    labels = read_labels(case.regions, scan)
+    labels = read_region_mask(case.regions, scan)
     for z in _spread([z for z in range(scan.depth) if labels.slice(z).any()]):
-        yield z, region_slice(labels, z)
+        yield z, labels.slice(z)
 
 
 def _spread(slices: list[int]) -> list[int]:

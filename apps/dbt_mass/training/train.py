@@ -79,11 +79,13 @@ def labelled(cases: Sequence[Case], recipe: Recipe) -> list[Case]:
     def teaches(case: Case) -> bool:
         return case.teaches_masses if recipe.task == "mass" else case.regions is not None
 
-    kept = [case for case in cases if case.split == "test" or teaches(case)]
-    if all(case.split == "test" for case in kept):
+    # A copy of a test image may be listed again under another name.
+    tested = {name for case in cases if case.split == "test" and case.image.exists() for name in case.identities}
+    kept = [case for case in cases if teaches(case) and case.split != "test" and tested.isdisjoint(case.identities)]
+    if not kept:
         needs = "a mask or a boxes.csv" if recipe.task == "mass" else "a regions mask"
         raise InputError(f"nothing to train on: no row outside the test split has {needs}")
-    return kept
+    return kept + [case for case in cases if case.split == "test"]
 
 
 def _fit(
