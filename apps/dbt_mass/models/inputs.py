@@ -4,6 +4,7 @@ import numpy as np
 
 from dbt_mass.models.recipe import Preprocess
 from dbt_mass.preprocess import lai2020, tone, zhou2022
+from dbt_mass.preprocess.breast import core_of
 from dbt_mass.preprocess.framing import Framing
 from dbt_mass.preprocess.resample import resize
 
@@ -32,7 +33,10 @@ class Inputs:
         if settings.top_hat:
             closing, opening = (max(round(mm / self.pixel_mm), 1) for mm in (settings.closing_mm, settings.opening_mm))
             image = lai2020.top_hat(image, closing, opening)
+            # The residue is faint, and the paper's network has no layer that would make up for that.
+            image = tone.stretching(image, self.framing.breast)(image)
         if settings.constraint:
-            centres = lai2020.candidate_centres(image, self.pixel_mm, settings.centres)
+            core = resize(core_of(self.framing.breast, off_edges=True), image.shape)  # Film edges are bright too.
+            centres = lai2020.candidate_centres(image * core, self.pixel_mm, settings.centres)
             image = image * lai2020.constraint_matrix(image.shape, centres, settings.sigma_mm / self.pixel_mm)
         return image

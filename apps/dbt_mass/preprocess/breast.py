@@ -48,6 +48,14 @@ def rough_breast(image: np.ndarray) -> np.ndarray:
     return mask.astype(bool)
 
 
+def core_of(breast: np.ndarray, off_edges: bool = False) -> np.ndarray:
+    """The mask away from the skin and, with `off_edges`, from the image's own edges."""
+    core = cv2.erode(
+        breast.astype(np.uint8), disc(6), borderType=cv2.BORDER_CONSTANT, borderValue=(int(not off_edges),)
+    )
+    return core if core.any() else breast
+
+
 def chest_wall_left(breast: np.ndarray) -> Orientation:
     """The chest wall is the longest straight side of the mask. NIfTI files often have it at the top."""
     tight = breast[Box.around(breast).plane]

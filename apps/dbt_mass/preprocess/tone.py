@@ -6,10 +6,10 @@ so that the blurred ends of a volume are not amplified. Filters give values from
 
 from collections.abc import Callable
 
-import cv2
 import numpy as np
 
-from dbt_mass.preprocess.resample import blur, disc, resize, scaled
+from dbt_mass.preprocess.breast import core_of
+from dbt_mass.preprocess.resample import blur, resize, scaled
 
 Filter = Callable[[np.ndarray], np.ndarray]
 
@@ -43,7 +43,6 @@ def flattening(reference: np.ndarray, breast: np.ndarray) -> Filter:
         return image - resize(background, image.shape)
 
     detail = contrast(reference)[::2, ::2]
-    core = cv2.erode(breast.astype(np.uint8), disc(6))
-    inside = resize(core if core.any() else breast, detail.shape) > 0
+    inside = resize(core_of(breast), detail.shape) > 0
     unit = max(5 * float(np.abs(detail[inside]).mean()), TINY)
     return lambda image: 0.5 + 0.5 * np.tanh(contrast(image) / unit)

@@ -61,7 +61,18 @@ def _key_margins(framing: Framing, model: Model) -> tuple[list[int], np.ndarray]
     air, breast, muscle = logits[:, BACKGROUND], logits[:, BREAST], logits[:, PECTORAL]
     margins = np.stack([np.logaddexp(breast, muscle) - air, muscle - breast], axis=1)
     padded = np.concatenate([margins[:1], margins, margins[-1:]])
-    return keys, (padded[:-2] + 2 * margins + padded[2:]) / 4
+    margins = (padded[:-2] + 2 * margins + padded[2:]) / 4
+    for body, muscle in margins:
+        _join_to_chest_wall(muscle, body > 0)
+    return keys, margins
+
+
+def _join_to_chest_wall(muscle: np.ndarray, body: np.ndarray) -> None:
+    """Nothing lies between the muscle and the chest wall, so each of its rows is filled to the left, in place."""
+    part = np.zeros(muscle.shape, np.uint8)
+    _fill(part, largest_contour((muscle > 0) & body), 1)
+    from_the_right = np.maximum.accumulate((muscle * part)[:, ::-1], axis=1)[:, ::-1]
+    np.copyto(muscle, from_the_right, where=(from_the_right > 0) & (part == 0))
 
 
 def _trace(margins: np.ndarray, grid: tuple[int, int]) -> tuple[np.ndarray | None, np.ndarray | None, np.ndarray]:
