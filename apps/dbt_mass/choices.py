@@ -1,5 +1,5 @@
 """The choices that users make by name, spelled alike everywhere. Imports nothing, so that `--help` is quick."""
 
 VOTING_SCHEMES = ("majority", "max-probability", "sum-probability", "connectivity")
-REGION_MODELS = ("unet", "deeplab")  # The first is the default.
+REGION_MODELS = ("deeplab", "unet")  # The first is the default.
 DEVICES = ("auto", "cpu", "cuda")
