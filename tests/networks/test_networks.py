@@ -56,6 +56,11 @@ def test_f_beta_by_hand(beta, f_beta):
     assert loss.item() == pytest.approx(1 - f_beta, abs=1e-4)
 
 
+def test_f_beta_gives_no_reward_for_answering_nothing():
+    loss = SegmentationLoss(0, 1, 1, torch.ones(2))
+    assert loss(torch.full((1, 1, 4, 4), -40.0), torch.zeros(1, 1, 4, 4)).item() == 1
+
+
 def test_class_weights_and_softmax_cross_entropy_by_hand():
     weights = balanced_weights(torch.tensor([6, 4, 2]))
     assert (weights / weights[0]).tolist() == [1, 12 / 4 / 2, 12 / 2 / 2]  # The least common multiple is 12.

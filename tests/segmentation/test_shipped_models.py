@@ -87,6 +87,14 @@ def test_a_view_without_muscle_gets_none(name):
     assert dbt_mass.segment(Phantom(6, (1, 600, 450), mlo=False).scan, region_model=name).regions.pectoral_voxels == 0
 
 
+@pytest.mark.parametrize("name", REGION_MODELS)
+def test_noisy_padding_behind_the_chest_wall_is_background(name, flat):
+    padding = np.random.default_rng(0).integers(0, 4, (600, 60))
+    labels = dbt_mass.segment(np.hstack([padding, flat.scan.slice()]), region_model=name).regions.labels.slice()
+    assert not labels[:, :54].any()
+    assert labels[300, 66] == 1
+
+
 def test_regions_change_smoothly_with_depth(volume_result):
     muscle = volume_result.regions.labels.array() == 2
     assert min(Confusion.of(muscle[z], muscle[z + 1]).dice for z in range(len(muscle) - 1)) > 0.99

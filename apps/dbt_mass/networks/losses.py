@@ -17,7 +17,8 @@ class SegmentationLoss(nn.Module):
         super().__init__()
         self.cross_entropy, self.overlap = cross_entropy, overlap
         self.class_weights = nn.Buffer(class_weights)
-        self.f_beta = TverskyLoss(alpha=1 / (1 + beta**2), beta=beta**2 / (1 + beta**2), batch=True)
+        # Smoothing above the line would reward an empty answer to an empty patch, and batches of one collapse to that.
+        self.f_beta = TverskyLoss(alpha=1 / (1 + beta**2), beta=beta**2 / (1 + beta**2), smooth_nr=0, batch=True)
 
     def forward(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         logits = functional.interpolate(logits.contiguous(), labels.shape[-2:], mode="bilinear")

@@ -17,6 +17,8 @@ from dbt_mass.segmentation.measure import largest_contour
 
 KEY_SLICES = 5  # The network sees this many of a volume's slices, and the rest are interpolated.
 TRACE_SIDE = {False: 1024, True: 512}  # at which outlines are traced, for a flat image and for a volume
+DARK = 0.1  # of the brightest tissue
+SURE = 5.0  # as a logit
 SMALLEST_MUSCLE = 0.005  # of the body's area
 
 Polygons = tuple[np.ndarray | None, np.ndarray | None]
@@ -57,14 +59,21 @@ def _key_margins(framing: Framing, model: Model) -> tuple[list[int], np.ndarray]
     inputs, depth = Inputs(framing, model.card.recipe.preprocess), framing.scan.depth
     keys = sorted({(2 * index + 1) * depth // (2 * KEY_SLICES) for index in range(KEY_SLICES)})
     spread = in_parallel if len(keys) > 1 else map
-    logits = np.stack(list(spread(lambda z: model.logits(inputs[z]), keys)))
-    air, breast, muscle = logits[:, BACKGROUND], logits[:, BREAST], logits[:, PECTORAL]
-    margins = np.stack([np.logaddexp(breast, muscle) - air, muscle - breast], axis=1)
+    margins = np.stack(list(spread(lambda z: _margins(inputs[z], model), keys)))
     padded = np.concatenate([margins[:1], margins, margins[-1:]])
     margins = (padded[:-2] + 2 * margins + padded[2:]) / 4
     for body, muscle in margins:
         _join_to_chest_wall(muscle, body > 0)
     return keys, margins
+
+
+def _margins(image: np.ndarray, model: Model) -> np.ndarray:
+    air, breast, muscle = model.logits(image)[[BACKGROUND, BREAST, PECTORAL]]
+    body = np.logaddexp(breast, muscle) - air
+    # The networks expect the body to reach the left edge, but a padded film has a dark strip behind the chest wall.
+    dark = resize(np.percentile(image, 95, axis=0)[None], body[:1].shape)[0] < DARK
+    body[:, np.logical_and.accumulate(dark)] = -SURE
+    return np.stack([body, muscle - breast])
 
 
 def _join_to_chest_wall(muscle: np.ndarray, body: np.ndarray) -> None:
