@@ -61,6 +61,6 @@ def chest_wall_left(breast: np.ndarray) -> Orientation:
     tight = breast[Box.around(breast).plane]
     beside, above = (max(lines[:WALL].max(), lines[-WALL:].max()) for lines in (tight.sum(axis=0), tight.sum(axis=1)))
     # Only when it is plain, since the usual way up is far more likely.
-    transposed = bool(above > 1.5 * beside) and breast.shape[1] > breast.shape[0]
+    transposed = bool(above > 1.5 * beside) and breast.shape[1] > 0.9 * breast.shape[0]
     heights = tight.sum(axis=int(transposed))
     return Orientation(transposed, mirrored=bool(heights @ (2 * np.arange(len(heights)) - len(heights) + 1) > 0))

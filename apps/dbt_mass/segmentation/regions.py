@@ -72,6 +72,7 @@ def _margins(image: np.ndarray, model: Model) -> np.ndarray:
     body = np.logaddexp(breast, muscle) - air
     # The networks expect the body to reach the left edge, but a padded film has a dark strip behind the chest wall.
     dark = resize(np.percentile(image, 95, axis=0)[None], body[:1].shape)[0] < DARK
+    dark[len(dark) // 6 :] = False  # The crop's margin is no wider.
     body[:, np.logical_and.accumulate(dark)] = -SURE
     return np.stack([body, muscle - breast])
 
