@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 SCRIPTS = Path(__file__).resolve().parent
@@ -102,12 +103,14 @@ def loaded(inputs: Path) -> None:
             times.append(time.perf_counter() - started)
         print(f"Loaded, {label}: {1000 * statistics.median(times):.0f} ms", flush=True)
 
+    def regions(scan: dbt_mass.Scan, name: str) -> object:
+        return find_regions(frame(scan), load_model(name, "regions")).labels.slice()
+
     full_size = dbt_mass.Scan.from_array(Phantom(3, (1, 3328, 2560)).scan.slice())
     for label, scan in (("800 px JPEG", dbt_mass.read(inputs / "flat" / "0.jpg")), ("3328 x 2560 array", full_size)):
-        show(f"segment, {label}", lambda scan=scan: dbt_mass.segment(scan), 9)  # type: ignore[misc]
+        show(f"segment, {label}", partial(dbt_mass.segment, scan), 9)
         for name in REGION_MODELS:
-            model = load_model(name, "regions")
-            show(f"regions by {name}, {label}", lambda s=scan, m=model: find_regions(frame(s), m).labels.slice(), 9)  # type: ignore[misc]
+            show(f"regions by {name}, {label}", partial(regions, scan, name), 9)
     framing = frame(dbt_mass.read(inputs / "paper.tif"))
     show("regions of paper.tif", lambda: find_regions(framing, load_model(task="regions")), 3)
     show("mass network on paper.tif", lambda: predict(framing, load_model()), 3)

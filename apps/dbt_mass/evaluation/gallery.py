@@ -45,5 +45,6 @@ def mistakes(result: Segmentation, marks: Sequence[Mark]) -> tuple[Mistake, ...]
 
 
 def _close_up(picture: np.ndarray, box: Box) -> bytes:
-    side = max(2 * box.width, 2 * box.height, SIDE)
-    return encode(cv2.resize(cv2.getRectSubPix(picture, (side, side), box.centre), (SIDE, SIDE)), ".jpg")
+    zoom = SIDE / max(2 * box.width, 2 * box.height, SIDE)
+    shift = SIDE / 2 - zoom * np.array(box.centre)
+    return encode(cv2.warpAffine(picture, np.column_stack([zoom * np.eye(2), shift]), (SIDE, SIDE)), ".jpg")
