@@ -1,3 +1,4 @@
+import os
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,9 @@ import dbt_mass
 from dbt_mass.cli.main import main
 from dbt_mass.cohort.phantom import Phantom
 from simulated_files import write_dataset
+
+# Torch's threads spin against each other on a busy machine, and these networks are tiny.
+os.environ["OMP_NUM_THREADS"] = "1"
 
 settings.register_profile("quick", derandomize=True, max_examples=60, deadline=None, database=None)
 settings.load_profile("quick")
