@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
@@ -13,8 +13,11 @@ Result = TypeVar("Result")
 CORES = min(len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1, 8)
 
 
-def in_parallel(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def in_parallel(work: Callable[[Item], Result], items: Collection[Item]) -> Iterator[Result]:
     """Like `map`. It runs only a little ahead of its consumer, so memory stays flat and Ctrl-C is prompt."""
+    if len(items) == 1:
+        yield from map(work, items)
+        return
     pool = ThreadPoolExecutor(CORES)
     pending: deque[Future[Result]] = deque()
     try:

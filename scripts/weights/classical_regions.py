@@ -8,8 +8,8 @@ import functools
 import cv2
 import numpy as np
 
+from dbt_mass.preprocess.parts import largest_part
 from dbt_mass.preprocess.resample import blur, disc
-from dbt_mass.segmentation.measure import largest_contour
 
 SHAPE = (384, 240)
 SNAP_REACH = 5  # pixels
@@ -29,12 +29,12 @@ def body(image: np.ndarray, digital: bool) -> np.ndarray:
         bright = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, disc(10))[12:-12, 1:-12]
     else:
         bright = _without_film_edges(bright)
-    return blur(_largest(cv2.morphologyEx(bright, cv2.MORPH_OPEN, disc(7))), 2.0) > 0.5
+    return _smooth_largest(cv2.morphologyEx(bright, cv2.MORPH_OPEN, disc(7)))
 
 
 def without_halo(inside: np.ndarray, image: np.ndarray) -> np.ndarray:
     """A film's body, trimmed to its skin line."""
-    return inside & (blur(_largest((blur(image, 1.0) > FILM_SKIN) & inside), 2.0) > 0.5)
+    return inside & _smooth_largest((blur(image, 1.0) > FILM_SKIN) & inside)
 
 
 def muscle(image: np.ndarray, inside: np.ndarray) -> tuple[np.ndarray, float]:
@@ -75,12 +75,8 @@ def snap(columns: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return blur(moved[:, None], 3.0)[:, 0].round()
 
 
-def _largest(mask: np.ndarray) -> np.ndarray:
-    """The largest part with its holes filled, as floats."""
-    filled = np.zeros(mask.shape, np.float32)
-    if (contour := largest_contour(mask)) is not None:
-        cv2.fillPoly(filled, [contour], (1,))
-    return filled
+def _smooth_largest(mask: np.ndarray) -> np.ndarray:
+    return blur(largest_part(mask).astype(np.float32), 2.0) > 0.5
 
 
 def _without_film_edges(bright: np.ndarray) -> np.ndarray:

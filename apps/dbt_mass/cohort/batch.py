@@ -33,7 +33,7 @@ def segment_all(sources: Sequence[Source], out: Path, segment: Callable[[Scan], 
             return {"file": str(source.path), "error": str(error)}
         return {"scan": source.name, "file": str(source.path), **_summary(result)}
 
-    return in_parallel(run, _with_own_folders(sources, out))
+    return in_parallel(run, list(_with_own_folders(sources, out)))
 
 
 def _summary(result: Segmentation) -> Row:

@@ -23,7 +23,7 @@ def vote_on_crops(heat: HeatMap, regions: Regions, marks: Sequence[Mark]) -> tup
     """Each mass's box, paired with a box of that size on unmarked breast of the same slice."""
     crops: list[Crop] = []
     for box in (mark.box for mark in marks if mark.is_mass):
-        z = min(box.z + box.depth // 2, regions.labels.depth - 1)
+        z = box.middle_slice(regions.labels.depth)
         if other := _unmarked_twin(box, regions.labels.slice(z) == BREAST, marks):
             probability = heat.slice(z)
             for crop in (box, other):

@@ -31,7 +31,7 @@ def mistakes(result: Segmentation, marks: Sequence[Mark]) -> tuple[Mistake, ...]
     for mark in (mark for mark in marks if mark.is_mass):
         finding = on_mass.get(id(mark))
         if finding is None or not finding.accepted:
-            picture = grey_picture(scan, min(mark.box.z + mark.box.depth // 2, scan.depth - 1))
+            picture = grey_picture(scan, mark.box.middle_slice(scan.depth))
             box = mark.box.rescaled(scan.shape, picture.shape[:2])
             cv2.rectangle(picture, (box.x, box.y, box.width, box.height), SKIN, 1)
             found.append(Mistake(True, finding.score if finding else None, _close_up(picture, box)))

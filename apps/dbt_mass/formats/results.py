@@ -1,7 +1,6 @@
 """A result as files: `findings.json`, the two masks and `overlay.png`."""
 
 import json
-import secrets
 import shutil
 from dataclasses import asdict
 from os import PathLike
@@ -9,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from dbt_mass import __version__
+from dbt_mass.formats.atomic import partial_in
 from dbt_mass.formats.overlay import encode, overlay
 from dbt_mass.imaging.finding import Finding
 from dbt_mass.imaging.scan import Scan
@@ -22,12 +22,11 @@ RESULT_FILES = ("mass.png", "regions.png", "mass.nii.gz", "regions.nii.gz", "ove
 def write(result: Segmentation, folder: str | PathLike[str], source_id: str | None = None) -> None:
     """Writes the four files beside `folder` and then moves them in, so an interruption leaves no half result."""
     folder = Path(folder).resolve()
-    staged = folder.with_name(f".{secrets.token_hex(4)}.partial")
+    staged = partial_in(folder.parent)
     staged.mkdir(parents=True)
     try:
         masks = {"mass": result.mass, "regions": result.regions.labels}
-        spread = in_parallel if result.scan.is_volume else map
-        list(spread(lambda name: _write_mask(masks[name], staged / name), masks))
+        list(in_parallel(lambda name: _write_mask(masks[name], staged / name), masks))
         (staged / "overlay.png").write_bytes(encode(overlay(result)))
         content = describe(result) | ({"source_id": source_id} if source_id else {})
         (staged / FINDINGS_FILE).write_bytes(_to_json(content).encode())

@@ -47,6 +47,10 @@ class Box:
         """(x, y), where (0, 0) is the outer corner of the first pixel."""
         return self.x + self.width / 2, self.y + self.height / 2
 
+    def middle_slice(self, scan_depth: int) -> int:
+        """Kept inside the scan, since a reader's box may run past its last slice."""
+        return min(self.z + self.depth // 2, scan_depth - 1)
+
     def holds(self, x: float, y: float) -> bool:
         """Whether the point is in the box or on its edge."""
         return 0 <= x - self.x <= self.width and 0 <= y - self.y <= self.height

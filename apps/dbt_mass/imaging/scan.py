@@ -1,7 +1,7 @@
 """A mammogram or a tomosynthesis volume, decoded one slice at a time."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -104,3 +104,9 @@ class Scan:
     def array(self) -> np.ndarray:
         """Every slice at once, shaped (slices, height, width)."""
         return np.stack([self.slice(z) for z in range(self.depth)])
+
+
+def evenly(slices: Sequence[int], most: int) -> list[int]:
+    """Up to `most` of the slices, each from the middle of an equal share."""
+    count = min(len(slices), most)
+    return [slices[(2 * index + 1) * len(slices) // (2 * count)] for index in range(count)]

@@ -6,6 +6,7 @@ import numpy as np
 from dbt_mass.errors import InputError
 from dbt_mass.imaging.box import Box
 from dbt_mass.imaging.orientation import Orientation
+from dbt_mass.preprocess.parts import largest_part
 from dbt_mass.preprocess.resample import blur, disc, resize, scaled
 
 THUMBNAIL_SIDE = 192
@@ -40,12 +41,8 @@ def rough_breast(image: np.ndarray) -> np.ndarray:
     # Closing first keeps a breast whole where a hard window has turned its fat black.
     solid = cv2.morphologyEx(bright, cv2.MORPH_CLOSE, disc(1))
     solid = cv2.morphologyEx(solid, cv2.MORPH_OPEN, disc(7), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
-    outlines, _ = cv2.findContours(solid, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not outlines:
-        return np.ones(small.shape, bool)
-    mask = np.zeros(small.shape, np.uint8)
-    cv2.drawContours(mask, [max(outlines, key=cv2.contourArea)], 0, (1,), cv2.FILLED)
-    return mask.astype(bool)
+    mask = largest_part(solid)
+    return mask if mask.any() else np.ones(small.shape, bool)
 
 
 def core_of(breast: np.ndarray, off_edges: bool = False) -> np.ndarray:

@@ -55,8 +55,7 @@ def predict(framing: Framing, model: Model, progress: Progress | None = None) ->
     inputs = Inputs(framing, model.card.recipe.preprocess)
     depth = framing.scan.depth
     probability = np.empty((depth, *(-(-side // model.stride) for side in inputs.shape)), np.float32)
-    spread = in_parallel if depth > 1 else map
-    for z, logits in enumerate(spread(lambda z: model.logits(inputs[z])[0], range(depth))):
+    for z, logits in enumerate(in_parallel(lambda z: model.logits(inputs[z])[0], range(depth))):
         probability[z] = 0.5 + 0.5 * np.tanh(logits / 2)
         if progress:
             progress(z + 1, depth)

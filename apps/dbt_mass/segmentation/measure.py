@@ -5,12 +5,7 @@ import numpy as np
 
 from dbt_mass.imaging.finding import Shape, Size
 from dbt_mass.imaging.scan import Scan
-
-
-def largest_contour(mask: np.ndarray) -> np.ndarray | None:
-    """(x, y) of the edge pixels at which the largest part's boundary turns."""
-    contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    return max(contours, key=cv2.contourArea)[:, 0] if contours else None
+from dbt_mass.preprocess.parts import largest_contour
 
 
 def outline(shape: Shape, z: int) -> np.ndarray:

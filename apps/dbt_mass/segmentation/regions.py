@@ -7,13 +7,14 @@ import cv2
 import numpy as np
 
 from dbt_mass.imaging.finding import Finding
+from dbt_mass.imaging.scan import evenly
 from dbt_mass.imaging.segmentation import BACKGROUND, BREAST, PECTORAL, Regions
 from dbt_mass.models.inputs import Inputs
 from dbt_mass.models.model import Model
 from dbt_mass.parallel import in_parallel
 from dbt_mass.preprocess.framing import Framing
+from dbt_mass.preprocess.parts import largest_contour, largest_part
 from dbt_mass.preprocess.resample import resize, scaled
-from dbt_mass.segmentation.measure import largest_contour
 
 KEY_SLICES = 5  # The network sees this many of a volume's slices, and the rest are interpolated.
 TRACE_SIDE = {False: 1024, True: 512}  # at which outlines are traced, for a flat image and for a volume
@@ -57,9 +58,8 @@ def in_body(finding: Finding, regions: Regions) -> bool:
 def _key_margins(framing: Framing, model: Model) -> tuple[list[int], np.ndarray]:
     """For each key slice, by how much body beats background and muscle beats breast."""
     inputs, depth = Inputs(framing, model.card.recipe.preprocess), framing.scan.depth
-    keys = sorted({(2 * index + 1) * depth // (2 * KEY_SLICES) for index in range(KEY_SLICES)})
-    spread = in_parallel if len(keys) > 1 else map
-    margins = np.stack(list(spread(lambda z: _margins(inputs[z], model), keys)))
+    keys = evenly(range(depth), KEY_SLICES)
+    margins = np.stack(list(in_parallel(lambda z: _margins(inputs[z], model), keys)))
     padded = np.concatenate([margins[:1], margins, margins[-1:]])
     margins = (padded[:-2] + 2 * margins + padded[2:]) / 4
     for body, muscle in margins:
@@ -79,10 +79,9 @@ def _margins(image: np.ndarray, model: Model) -> np.ndarray:
 
 def _join_to_chest_wall(muscle: np.ndarray, body: np.ndarray) -> None:
     """Nothing lies between the muscle and the chest wall, so each of its rows is filled to the left, in place."""
-    part = np.zeros(muscle.shape, np.uint8)
-    _fill(part, largest_contour((muscle > 0) & body), 1)
+    part = largest_part((muscle > 0) & body)
     from_the_right = np.maximum.accumulate((muscle * part)[:, ::-1], axis=1)[:, ::-1]
-    np.copyto(muscle, from_the_right, where=(from_the_right > 0) & (part == 0))
+    np.copyto(muscle, from_the_right, where=(from_the_right > 0) & ~part)
 
 
 def _trace(margins: np.ndarray, grid: tuple[int, int]) -> tuple[np.ndarray | None, np.ndarray | None, np.ndarray]:

@@ -7,7 +7,7 @@ import numpy as np
 from dbt_mass.cohort.dataset import Case
 from dbt_mass.cohort.labels import read_mass_mask, read_region_mask
 from dbt_mass.imaging.box import Box
-from dbt_mass.imaging.scan import Scan
+from dbt_mass.imaging.scan import Scan, evenly
 
 UNKNOWN = 255  # left out of the loss
 BOX_CORE = 0.7  # The ellipse of this share of a box is taken for mass; the rest of the box is unknown.
@@ -30,7 +30,7 @@ def mass_targets(case: Case, scan: Scan) -> Targets:
         footprint[mark.box.plane] = True
         if mark.is_mass:
             with_mass.update(z for z in mark.box.slices if z < scan.depth)
-    for z in sorted({*_spread(sorted(with_mass)), *_spread(list(range(scan.depth)))}):
+    for z in sorted({*evenly(sorted(with_mass), SLICES_A_VOLUME), *evenly(range(scan.depth), SLICES_A_VOLUME)}):
         # A mass shows, blurred, on slices that nobody outlined: those pixels are not background.
         labels = np.where(footprint, np.uint8(UNKNOWN), np.uint8(0))
         if mask:
@@ -45,13 +45,8 @@ def region_targets(case: Case, scan: Scan) -> Targets:
     """A slice that is all background was not outlined, and is passed over."""
     assert case.regions is not None
     labels = read_region_mask(case.regions, scan)
-    for z in _spread([z for z in range(scan.depth) if labels.slice(z).any()]):
+    for z in evenly([z for z in range(scan.depth) if labels.slice(z).any()], SLICES_A_VOLUME):
         yield z, labels.slice(z)
-
-
-def _spread(slices: list[int]) -> list[int]:
-    count = min(len(slices), SLICES_A_VOLUME)
-    return [slices[(2 * index + 1) * len(slices) // (2 * count)] for index in range(count)]
 
 
 def _draw_core(labels: np.ndarray, box: Box) -> None:
