@@ -61,6 +61,12 @@ def test_a_bad_table_is_refused_with_its_cause(cases, boxes, cause, tmp_path):
         load(tmp_path, cases, boxes)
 
 
+@pytest.mark.parametrize(("z", "has_slice"), [("0", True), ("", False), ("n/a", False)])
+def test_an_unknown_slice_is_not_the_first_slice(z, has_slice, tmp_path):
+    first, _ = load(tmp_path, CLEAN, f"image,x,y,width,height,z\nimages/a.png,1,2,3,4,{z}\n")
+    assert first.marks[0].has_slice is has_slice
+
+
 def cohort(rows):
     return [Case(Path(f"{n}.png"), str(patient), site, split) for n, (patient, site, split) in enumerate(rows)]
 

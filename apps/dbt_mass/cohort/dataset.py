@@ -162,4 +162,4 @@ def _mark(row: Row) -> Mark:
     if min(width, height, depth) < 1:
         raise row.error("width, height and depth must be at least 1")
     is_mass = bool(re.search(r"(?<!non.)(?<!no )\bmass(es)?\b", row.text("kind").lower() or "mass"))
-    return Mark(Box(x, y, width, height, z, depth), is_mass, bool(row.text("z")))
+    return Mark(Box(x, y, width, height, z, depth), is_mass, row.number("z") is not None)
