@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from dbt_mass import __version__
-from dbt_mass.cli import crossval, evaluate, segment, serve, train
+from dbt_mass.cli import crossval, demo, evaluate, segment, serve, train
 from dbt_mass.errors import InputError, one_line
 
 
@@ -35,5 +35,5 @@ def main() -> None:
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 
-for module in (segment, serve, train, evaluate, crossval):
+for module in (segment, serve, demo, train, evaluate, crossval):
     main.add_command(module.command)
