@@ -7,7 +7,7 @@ from PIL import Image
 from pydicom import Dataset, uid
 
 from dbt_mass import InputError, Spacing, read
-from dbt_mass.formats import nifti
+from dbt_mass.formats.nifti_writer import write_nifti
 from simulated_files import write_dicom
 
 VOLUME = np.random.default_rng(0).integers(0, 1024, (6, 50, 37), dtype=np.uint16)
@@ -134,7 +134,7 @@ def test_a_nifti_mask_lies_on_its_sources_grid(axis, tmp_path):
     affine = np.array([[0, -1, 0, 5], [1, 0, 0, -7], [0, 0, 1, 3], [0, 0, 0, 1]]) * [*np.insert([0.1, 0.1], axis, 1), 1]
     save_nifti(tmp_path / "in.nii.gz", stored, affine)
     scan = read(tmp_path / "in.nii.gz")
-    nifti.write(scan, tmp_path / "out.nii.gz")
+    write_nifti(scan, tmp_path / "out.nii.gz")
     written = nibabel.load(tmp_path / "out.nii.gz")
     assert scan.spacing == Spacing(0.1, 0.1, 1)
     assert (np.asarray(written.dataobj) == stored).all()

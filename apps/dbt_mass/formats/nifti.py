@@ -1,4 +1,4 @@
-"""NIfTI in and out. Index i is x, j is y, and k counts slices, as in ITK and 3D Slicer."""
+"""Reads NIfTI. Index i is x, j is y, and k counts slices, as in ITK and 3D Slicer."""
 
 import functools
 import logging
@@ -16,7 +16,6 @@ from dbt_mass.errors import InputError
 from dbt_mass.imaging.scan import Scan, Spacing
 
 MILLIMETRES = {"meter": 1000.0, "mm": 1.0, "micron": 1e-3, "unknown": 1.0}
-DATA_OFFSET = 352
 
 logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)  # Damage is reported once, as an error.
 
@@ -37,34 +36,6 @@ def read(path: Path, name: str) -> Scan:
     spacing = Spacing(sizes[x], sizes[y], sizes[axis] or None) if known else None
     voxels = _Voxels(path, image.dataobj, sides, axis)
     return Scan(name, (sides[axis], sides[y], sides[x]), voxels.slice, spacing, image.affine, axis)
-
-
-def write(labels: Scan, path: Path) -> None:
-    """Streams uint8 slices into a `.nii.gz` that lies on the source's own grid."""
-    sides = [labels.shape[2], labels.shape[1]]
-    sides.insert(labels.slice_axis, labels.depth)
-    header = nibabel.Nifti1Header()
-    header.set_data_shape(sides)
-    header.set_data_dtype(np.uint8)
-    header.set_data_offset(DATA_OFFSET)
-    header.set_qform(_affine(labels), code="scanner")
-    header.set_sform(_affine(labels), code="scanner")
-    header.set_xyzt_units("mm" if labels.spacing else "unknown")
-    with path.open("wb") as raw, igzip.IGzipFile("", "wb", 1, raw, mtime=0) as file:
-        file.write(header.binaryblock.ljust(DATA_OFFSET, b"\0"))
-        if labels.slice_axis == 2:
-            for z in range(labels.depth):
-                file.write(labels.slice(z).data.cast("B"))
-        else:
-            file.write(np.moveaxis(labels.array(), 0, 2 - labels.slice_axis).tobytes())
-
-
-def _affine(scan: Scan) -> np.ndarray:
-    if scan.affine is not None:
-        return scan.affine
-    spacing = scan.spacing or Spacing(1, 1)
-    # ITK places a file without geometry along LPS, which is RAS with x and y reversed.
-    return np.diag([-spacing.x, -spacing.y, spacing.z or 1, 1])
 
 
 def _slice_axis(sides: tuple[int, ...], sizes: list[float]) -> int:

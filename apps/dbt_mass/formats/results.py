@@ -9,6 +9,7 @@ from typing import Any
 
 from dbt_mass import __version__
 from dbt_mass.formats.atomic import partial_in
+from dbt_mass.formats.nifti_writer import write_nifti
 from dbt_mass.formats.overlay import encode, overlay
 from dbt_mass.imaging.finding import Finding
 from dbt_mass.imaging.scan import Scan
@@ -110,9 +111,7 @@ def _to_json(content: dict[str, Any]) -> str:
 
 def _write_mask(mask: Scan, stem: Path) -> None:
     if mask.is_volume:
-        from dbt_mass.formats import nifti
-
-        nifti.write(mask, stem.with_suffix(".nii.gz"))
+        write_nifti(mask, stem.with_suffix(".nii.gz"))
     else:
         # White, so that a viewer shows it. Region labels keep their values.
         stem.with_suffix(".png").write_bytes(encode(mask.slice() * (255 if stem.name == "mass" else 1)))
