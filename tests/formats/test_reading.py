@@ -2,6 +2,7 @@ import cv2
 import nibabel
 import numpy as np
 import pytest
+import SimpleITK
 import tifffile
 from PIL import Image
 from pydicom import Dataset, uid
@@ -18,7 +19,13 @@ def save_nifti(path, array, affine=None):
     nibabel.save(nibabel.Nifti1Image(array, np.eye(4) if affine is None else affine), path)
 
 
+def save_with_itk(path, array, packed=False):
+    SimpleITK.WriteImage(SimpleITK.GetImageFromArray(array), path, packed)
+
+
 FLAT = {
+    "a.nrrd": lambda path: save_with_itk(path, IMAGE),
+    "a.mha": lambda path: save_with_itk(path, IMAGE),
     "a.png": lambda path: Image.fromarray(IMAGE).save(path),
     "upper.PNG": lambda path: Image.fromarray(IMAGE).save(path, "png"),
     "rgb16.png": lambda path: cv2.imwrite(str(path), np.dstack([IMAGE] * 3)),
@@ -33,6 +40,11 @@ FLAT = {
     "inverted.dcm": lambda path: write_dicom(path, 1023 - IMAGE, PhotometricInterpretation="MONOCHROME1"),
 }
 STACKS = {
+    "stack.nrrd": lambda path: save_with_itk(path, VOLUME),
+    "packed.nrrd": lambda path: save_with_itk(path, VOLUME, packed=True),
+    "stack.mha": lambda path: save_with_itk(path, VOLUME.astype(np.float32)),
+    "packed.mha": lambda path: save_with_itk(path, VOLUME, packed=True),
+    "detached.mhd": lambda path: save_with_itk(path, VOLUME),
     "stack.tif": lambda path: tifffile.imwrite(path, VOLUME),
     "lzw.tif": lambda path: tifffile.imwrite(path, VOLUME, compression="lzw", byteorder=">"),
     "imagej.tif": lambda path: tifffile.imwrite(path, VOLUME, imagej=True),
@@ -139,6 +151,20 @@ def test_a_nifti_mask_lies_on_its_sources_grid(axis, tmp_path):
     assert scan.spacing == Spacing(0.1, 0.1, 1)
     assert (np.asarray(written.dataobj) == stored).all()
     np.testing.assert_allclose(written.affine, affine, atol=1e-6)
+
+
+@pytest.mark.parametrize("suffix", ["nrrd", "nhdr", "mha", "mhd"])
+def test_nrrd_and_metaimage_lie_where_itk_puts_them(suffix, tmp_path):
+    image = SimpleITK.GetImageFromArray(VOLUME)
+    image.SetSpacing((0.1, 0.2, 1.5))
+    image.SetOrigin((3, -4, 5))
+    image.SetDirection((0, 0, 1, -1, 0, 0, 0, -1, 0))
+    for name in ("a.nii", f"a.{suffix}"):
+        SimpleITK.WriteImage(image, tmp_path / name, useCompression=True)
+    scan = read(tmp_path / f"a.{suffix}")
+    assert scan.spacing == Spacing(0.1, 0.2, 1.5)
+    assert (scan.array() == VOLUME).all()
+    np.testing.assert_allclose(scan.affine, nibabel.load(tmp_path / "a.nii").affine, atol=1e-6)
 
 
 def test_real_dicom_files(shared):

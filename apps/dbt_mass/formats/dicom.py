@@ -13,6 +13,7 @@ from pydicom import encaps, pixels, uid
 from dbt_mass.errors import InputError
 from dbt_mass.formats import dicom_header
 from dbt_mass.formats.grey import to_grey
+from dbt_mass.imaging.origin import Origin
 from dbt_mass.imaging.scan import Scan
 
 PIXEL_DATA_TAGS = (b"\xe0\x7f\x10\x00", b"\x7f\xe0\x00\x10")  # little and big endian
@@ -50,7 +51,7 @@ def read(path: Path, name: str) -> Scan:
     positions = dicom_header.frame_positions(header)[:depth]
     spacing = dicom_header.spacing(header, positions)
     affine = dicom_header.affine(header, positions, spacing)
-    return Scan(name, (depth, header.Rows, header.Columns), decode, spacing, affine)
+    return Scan(name, (depth, header.Rows, header.Columns), decode, spacing, affine, origin=Origin(files=(path,)))
 
 
 def _display(header: pydicom.Dataset) -> Callable[[np.ndarray], np.ndarray]:

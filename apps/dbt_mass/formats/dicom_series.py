@@ -11,6 +11,7 @@ import pydicom
 from dbt_mass.errors import InputError
 from dbt_mass.formats import dicom_header
 from dbt_mass.formats.reader import read_stack, reading
+from dbt_mass.imaging.origin import Origin
 from dbt_mass.imaging.scan import Scan
 
 SAME_IN_A_VOLUME = (
@@ -67,7 +68,8 @@ def read_series(paths: Sequence[Path], name: str) -> Scan:
         positions = [position for index in order for position in dicom_header.frame_positions(headers[index])]
         spacing = dicom_header.spacing(headers[order[0]], positions)
         affine = dicom_header.affine(headers[order[0]], positions, spacing)
-    return replace(read_stack([paths[index] for index in order], name), spacing=spacing, affine=affine)
+    files = tuple(paths[index] for index in order)
+    return replace(read_stack(files, name), spacing=spacing, affine=affine, origin=Origin(files=files))
 
 
 def _header(path: Path) -> pydicom.Dataset:

@@ -16,6 +16,8 @@ FORMAT_OF_SUFFIX = {
     **dict.fromkeys((".png", ".jpg", ".jpeg", ".pgm", ".bmp", ".gif"), "picture"),
     **dict.fromkeys((".tif", ".tiff"), "tiff"),
     **dict.fromkeys((".nii", ".nii.gz"), "nifti"),
+    **dict.fromkeys((".nrrd", ".nhdr"), "nrrd"),
+    **dict.fromkeys((".mha", ".mhd"), "metaimage"),
     **dict.fromkeys((".dcm", ".dicom"), "dicom"),
 }
 
@@ -33,7 +35,7 @@ def read(path: str | PathLike[str]) -> Scan:
             raise InputError("the file is empty")
         module = format_of(file)
         if module is None:
-            raise InputError("not a PNG, JPEG, PGM, BMP, GIF, TIFF, NIfTI or DICOM file")
+            raise InputError("not a PNG, JPEG, PGM, BMP, GIF, TIFF, NIfTI, NRRD, MetaImage or DICOM file")
         scan: Scan = importlib.import_module(f"dbt_mass.formats.{module}").read(file, scan_name(file))
     return scan
 

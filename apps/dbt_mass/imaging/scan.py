@@ -8,6 +8,7 @@ from typing import Self
 import numpy as np
 
 from dbt_mass.errors import InputError, one_line
+from dbt_mass.imaging.origin import Origin
 
 MAX_PIXELS = 100_000_000
 MAX_SLICES = 2_000
@@ -51,6 +52,7 @@ class Scan:
     spacing: Spacing | None = None
     affine: np.ndarray | None = field(default=None, repr=False, compare=False)
     slice_axis: int = 2
+    origin: Origin = field(default_factory=Origin, compare=False)
 
     def __post_init__(self) -> None:
         depth, height, width = self.shape
