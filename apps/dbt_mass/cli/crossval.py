@@ -23,8 +23,15 @@ from dbt_mass.cli import options
 )
 @click.option("--folds", type=click.IntRange(2), default=5, show_default=True)
 @options.training
+@options.scheduler
 def command(
-    datasets: tuple[Path, ...], out: Path, recipes: tuple[str, ...], folds: int, device: str, **changes: Any
+    datasets: tuple[Path, ...],
+    out: Path,
+    recipes: tuple[str, ...],
+    folds: int,
+    device: str,
+    scheduler: str | None,
+    **changes: Any,
 ) -> None:
     """Reproduce Tables 1 to 4 of Lai et al. 2020 on your own sites, with folds by patient.
 
@@ -37,7 +44,8 @@ def command(
     from dbt_mass.models.recipes import load_recipe
 
     settings = [load_recipe(recipe, options.all_changes(**changes)) for recipe in recipes]
-    found = read_datasets(datasets)
+    cluster, _ = options.placing(scheduler, device)
+    found = read_datasets(options.as_workers_see(datasets, cluster))
     # A data set that names no site is one hospital, called after its folder.
     alike = len({folder.name.lower() for folder in found}) < len(found)
     cases = [
@@ -48,7 +56,7 @@ def command(
 
     from dbt_mass.training.crossval import cross_validate  # Last, so that a typing mistake need not wait for torch.
 
-    for title, rows in cross_validate(cases, settings, out, folds, device, tqdm.write).items():
+    for title, rows in cross_validate(cases, settings, out, folds, device, tqdm.write, cluster).items():
         click.echo(f"\n{title}")
         for cells in (list(rows[0]), *(list(row.values()) for row in rows)):
             click.echo("  " + "  ".join(f"{cell:<16}" for cell in cells).rstrip())

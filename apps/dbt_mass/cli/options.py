@@ -9,6 +9,7 @@ import click
 from dbt_mass.choices import DEVICES, REGION_MODELS, VOTING_SCHEMES
 
 if TYPE_CHECKING:
+    from dbt_mass.cohort.spread import Cluster
     from dbt_mass.imaging.scan import Spacing
 
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
@@ -85,6 +86,10 @@ segmenting = together(
         help="Millimetres a pixel, and between slices, in place of what files and tables say.",
     ),
 )
+redo = click.option("--redo", is_flag=True, help="Do not skip the scans that an earlier run finished.")
+scheduler = click.option(
+    "--scheduler", metavar="ADDRESS", help="Run on the workers of this Dask scheduler, which must see the same files."
+)
 changes = click.option("--set", "changes", metavar="NAME=VALUE", multiple=True, help="Change a setting of the recipe.")
 epochs = click.option("--epochs", type=click.IntRange(1), help="Short for --set schedule.epochs=N.")
 seed = click.option("--seed", type=click.IntRange(0), help="Short for --set seed=N.")
@@ -94,3 +99,15 @@ training = together(changes, epochs, seed, device)
 def all_changes(changes: tuple[str, ...], epochs: int | None, seed: int | None) -> list[str]:
     short = {"schedule.epochs": epochs, "seed": seed}
     return [*changes, *(f"{name}={value}" for name, value in short.items() if value is not None)]
+
+
+def placing(scheduler: str | None, device: str) -> tuple["Cluster | None", str]:
+    """The cluster, if any, and this machine's own device. With a cluster, `device` is the workers'."""
+    from dbt_mass.cohort.spread import Cluster
+
+    return (Cluster(scheduler, device), "cpu") if scheduler else (None, device)
+
+
+def as_workers_see(paths: tuple[Path, ...], cluster: "Cluster | None") -> list[Path]:
+    """A cluster's workers have working folders of their own."""
+    return [path.absolute() if cluster else path for path in paths]

@@ -1,20 +1,25 @@
-"""Segments many scans into one folder of results."""
+"""Segments many scans into one folder of results, passing over those that are already there."""
 
-import hashlib
-import itertools
-import json
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from dbt_mass.cohort.fingerprint import fingerprint
+from dbt_mass.cohort.result_folders import SUMMARY_FILE, ResultFolder, source_id, with_own_folders, workbench
 from dbt_mass.cohort.sources import Source
+from dbt_mass.cohort.spread import Cluster, spread
 from dbt_mass.errors import InputError
-from dbt_mass.formats.results import FINDINGS_FILE, write
-from dbt_mass.imaging.scan import Scan
-from dbt_mass.imaging.segmentation import Segmentation
-from dbt_mass.parallel import in_parallel
+from dbt_mass.formats.atomic import partial_in
+from dbt_mass.formats.results import DICOM_FILES, MASK_FILES, OVERLAY_FILE, write_dicom_files, write_files
+from dbt_mass.formats.spreadsheet import write_csv
+from dbt_mass.imaging.scan import Spacing
+from dbt_mass.models.model import Model
+from dbt_mass.segmentation.masses import Progress
+from dbt_mass.segmentation.pipeline import segment
 
-SUMMARY_FILE = "summary.csv"
 SUMMARY_COLUMNS = (
     *("scan", "file", "slices", "score", "masses", "largest_diameter_mm"),
     *("breast_area_mm2", "pectoral_area_mm2", "breast_volume_mm3", "pectoral_volume_mm3", "error"),
@@ -22,62 +27,106 @@ SUMMARY_COLUMNS = (
 Row = dict[str, object]
 
 
-def segment_all(sources: Sequence[Source], out: Path, segment: Callable[[Scan], Segmentation]) -> Iterator[Row]:
-    """One summary row for each source, in order. A bad input gives a row with an `error`, and the rest still run."""
+@dataclass(frozen=True)
+class Settings:
+    """Everything besides the input that decides a result."""
 
-    def run(source: Source) -> Row:
-        try:
-            result = segment(source.open())
-            write(result, out / source.name, _source_id(source))
-        except InputError as error:
-            return {"file": str(source.path), "error": str(error)}
-        return {"scan": source.name, "file": str(source.path), **_summary(result)}
-
-    return in_parallel(run, list(_with_own_folders(sources, out)))
+    model: Model
+    region_model: Model
+    voting: str | None = None
+    threshold: float | None = None
+    spacing: Spacing | None = None
 
 
-def _summary(result: Segmentation) -> Row:
-    scan, spacing = result.scan, result.scan.spacing
-    row: Row = {"slices": scan.depth, "score": round(result.score, 4), "masses": len(result.accepted)}
-    if spacing is None:
-        return row
-    sizes = {"largest_diameter_mm": max((finding.size.diameter_mm or 0 for finding in result.accepted), default=None)}
-    unit, size = ("volume_mm3", spacing.volume) if scan.is_volume else ("area_mm2", spacing.area)
-    sizes |= {
-        f"breast_{unit}": size(result.regions.breast_voxels),
-        f"pectoral_{unit}": size(result.regions.pectoral_voxels),
-    }
-    return row | {name: round(value, 1) for name, value in sizes.items() if value is not None}
+@dataclass(frozen=True)
+class Batch:
+    """`redo` segments even the scans whose results are there. `progress` follows the slices of a volume."""
+
+    out: Path
+    settings: Settings
+    dicom: bool = False
+    dbtex: bool = False
+    redo: bool = False
+    progress: Progress | None = None
 
 
-def _with_own_folders(sources: Sequence[Source], out: Path) -> Iterator[Source]:
-    """Scans with one name become `scan`, `scan-2` and so on, in this run or an earlier one and in any letter case."""
-    wanted = {source.name.casefold() for source in sources}
-    owners = {folder.name.casefold(): _owner(folder) for folder in out.iterdir()} | {SUMMARY_FILE: "reserved"}
-    earlier = {owner: name for name, owner in owners.items()}
-    numbers: dict[str, Iterator[int]] = {}
-    for source in sources:
-        own_id, name = _source_id(source), source.name.rstrip(". ") or "scan"
-        base = name
-        if own_id in earlier and earlier[own_id].startswith(base.casefold()):
-            name += earlier[own_id][len(base.casefold()) :]
-        else:
-            while owners.get(name.casefold()) or (name != base and name.casefold() in wanted):
-                name = f"{base}-{next(numbers.setdefault(base, itertools.count(2)))}"
-        owners[name.casefold()] = own_id
-        yield replace(source, name=name)
+@dataclass(frozen=True)
+class Done:
+    """What became of one input. `error` can stand beside a summary, if only an extra output failed."""
+
+    summary: Row = field(default_factory=dict)
+    error: str | None = None
+    was_finished: bool = False
+    predictions: Sequence[Row] = ()
 
 
-def _source_id(source: Source) -> str:
-    """Tells inputs apart without storing their paths, which can name patients."""
-    return hashlib.sha256(bytes(source.path.resolve())).hexdigest()[:16]
+def segment_all(sources: Sequence[Source], batch: Batch, cluster: Cluster | None = None) -> Iterator[tuple[int, Done]]:
+    """Each source's index and outcome, as they finish. A bad input gives an `error`, and the rest still run."""
+    if cluster:
+        batch = replace(batch, out=batch.out.absolute(), progress=None)
+    with workbench(batch.out) as bench:
+        named = list(with_own_folders(sources, batch.out))
+        for index, done in spread(partial(_segment_one, batch, bench), named, cluster):
+            if isinstance(done, InputError):
+                ResultFolder(named[index], batch.out).set_aside()
+                yield index, Done(error=str(done))
+            else:
+                yield index, done
 
 
-def _owner(entry: Path) -> str | None:
-    """Whose result an entry of the output folder holds. None for an empty folder."""
+def write_tables(sources: Sequence[Source], outcomes: Sequence[Done], batch: Batch) -> None:
+    pairs = zip(sources, outcomes, strict=True)
+    rows = [{**done.summary, "file": str(source.path), "error": done.error} for source, done in pairs]
+    write_csv(batch.out / SUMMARY_FILE, rows, SUMMARY_COLUMNS)
+
+
+def _segment_one(batch: Batch, bench: Path, source: Source) -> Done:
+    if not bench.is_dir():
+        raise FileNotFoundError(f"{batch.out} is gone, or a worker cannot see it; workers need a shared file system")
+    folder = ResultFolder(source, batch.out)
+    notes = {"source_id": source_id(source), "fingerprint": fingerprint(source.path, source.open, batch.settings)}
+    content, error = None if batch.redo else folder.findings(**notes), None
+    was_finished = content is not None and _is_whole(folder.path, content, batch.dicom)
+    if content is None or not was_finished:
+        content, error = _produce(source, batch, folder, partial_in(bench), notes)
+    return Done({"scan": source.name, **_summary(content)}, error, was_finished)
+
+
+def _produce(
+    source: Source, batch: Batch, folder: ResultFolder, staged: Path, notes: dict[str, str]
+) -> tuple[dict[str, Any], str | None]:
+    """The content of `findings.json`, and why there is no DICOM output if there should be."""
+    result, error = segment(source.open(), progress=batch.progress, **vars(batch.settings)), None
+    staged.mkdir()
     try:
-        return str(json.loads((entry / FINDINGS_FILE).read_bytes())["source_id"])
-    except FileNotFoundError:
-        return "someone else" if not entry.is_dir() or any(entry.iterdir()) else None
-    except (OSError, ValueError, KeyError, TypeError):
-        return "someone else"
+        content = write_files(result, staged, **notes)
+        try:
+            if batch.dicom:
+                write_dicom_files(result, staged)
+        except InputError as refusal:
+            error = f"segmented, but without DICOM output: {refusal}"
+        folder.take(staged)
+    finally:
+        shutil.rmtree(staged, ignore_errors=True)
+    return content, error
+
+
+def _is_whole(folder: Path, content: dict[str, Any], dicom: bool) -> bool:
+    names = (*MASK_FILES[content["scan"]["depth"] > 1], OVERLAY_FILE, *(DICOM_FILES if dicom else ()))
+    return all((folder / name).is_file() and (folder / name).stat().st_size for name in names)
+
+
+def _summary(content: dict[str, Any]) -> Row:
+    masses = [finding for finding in content["findings"] if finding["accepted"]]
+    return {
+        "slices": content["scan"]["depth"],
+        "score": round(content["score"], 4),
+        "masses": len(masses),
+        "largest_diameter_mm": max(filter(None, (mass["diameter_mm"] for mass in masses)), default=None),
+        **{
+            f"{region}_{unit}": size
+            for region, sizes in content["regions"].items()
+            for unit, size in sizes.items()
+            if "_mm" in unit
+        },
+    }

@@ -1,7 +1,9 @@
 """Runs a model on labelled cases and keeps, for each, the little that every figure is computed from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 from tqdm import tqdm
@@ -9,6 +11,7 @@ from tqdm import tqdm
 from dbt_mass.choices import VOTING_SCHEMES
 from dbt_mass.cohort.dataset import Case, Mark
 from dbt_mass.cohort.labels import read_region_mask
+from dbt_mass.cohort.spread import Cluster, spread
 from dbt_mass.errors import InputError
 from dbt_mass.evaluation.crops import Crop, vote_on_crops
 from dbt_mass.evaluation.gallery import Mistake, mistakes
@@ -19,7 +22,7 @@ from dbt_mass.evaluation.truth import Truth, read_truth
 from dbt_mass.imaging.scan import Scan, Spacing
 from dbt_mass.imaging.segmentation import Segmentation
 from dbt_mass.models.model import Model
-from dbt_mass.parallel import in_parallel
+from dbt_mass.parallel import Result
 from dbt_mass.preprocess.framing import frame
 from dbt_mass.segmentation.masses import HeatMap
 from dbt_mass.segmentation.pipeline import analyse
@@ -57,39 +60,53 @@ class Outcome:
     regions: Mapping[str, float] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
+class Judge:
+    """Without a mass model, only regions are judged. `threshold` applies to `voting` alone."""
+
+    model: Model | None
+    region_model: Model
+    voting: str | None = None
+    threshold: float | None = None
+    spacing: Spacing | None = None
+    pictures: bool = False
+    fill_boxes: bool = False
+
+    def __call__(self, case: Case) -> Outcome:
+        scan = case.scan().with_spacing(self.spacing)
+        outcome, result = Outcome(case, scan.is_volume), None
+        if self.model and case.has_mass_labels:
+            result, heat = analyse(scan, self.model, self.region_model)
+            result, truth = result.decided(self.voting, self.threshold), read_truth(case, scan, self.fill_boxes)
+            outcome = _judge_masses(outcome, result, heat, truth)
+            if self.pictures and truth.marks is not None:
+                outcome = replace(outcome, mistakes=mistakes(result, truth.marks))
+        if case.regions:
+            found = (result.regions if result else find_regions(frame(scan), self.region_model)).labels
+            outcome = replace(outcome, regions=compare_regions(found, read_region_mask(case.regions, scan)))
+        return outcome
+
+
 def judge_cases(
-    cases: Sequence[Case],
-    model: Model | None,
-    region_model: Model,
-    voting: str | None = None,
-    threshold: float | None = None,
-    spacing: Spacing | None = None,
-    pictures: bool = False,
-    fill_boxes: bool = False,
+    cases: Sequence[Case], model: Model | None, region_model: Model, *settings: Any, **named: Any
 ) -> list[Outcome]:
-    """Without a mass model, only regions are judged. `threshold` applies to `voting` alone.
+    """On this machine, with the further settings of `Judge`."""
+    outcomes = dict(over_cases(Judge(model, region_model, *settings, **named), cases, "Scoring"))
+    return [outcomes[index] for index in range(len(cases))]
+
+
+def over_cases(
+    work: Callable[[Case], Result], cases: Sequence[Case], title: str, cluster: Cluster | None = None
+) -> Iterator[tuple[int, Result]]:
+    """Each case's index and result, as they finish, with a progress bar.
 
     One unreadable case stops it all, since figures over the rest would be quietly biased.
     """
-
-    def judge(case: Case) -> Outcome:
-        try:
-            scan = case.scan().with_spacing(spacing)
-            outcome, result = Outcome(case, scan.is_volume), None
-            if model and case.has_mass_labels:
-                result, heat = analyse(scan, model, region_model)
-                result, truth = result.decided(voting, threshold), read_truth(case, scan, fill_boxes)
-                outcome = _judge_masses(outcome, result, heat, truth)
-                if pictures and truth.marks is not None:
-                    outcome = replace(outcome, mistakes=mistakes(result, truth.marks))
-            if case.regions:
-                found = (result.regions if result else find_regions(frame(scan), region_model)).labels
-                outcome = replace(outcome, regions=compare_regions(found, read_region_mask(case.regions, scan)))
-        except InputError as error:
-            raise InputError(f"{case.image}: {error}") from error
-        return outcome
-
-    return list(tqdm(in_parallel(judge, cases), "Scoring", len(cases), leave=False, unit="scan", disable=None))
+    with closing(spread(work, cases, cluster)) as results:
+        for index, result in tqdm(results, title, len(cases), leave=False, unit="scan", disable=None):
+            if isinstance(result, InputError):
+                raise InputError(f"{cases[index].image}: {str(result).removeprefix(f'{cases[index].image}: ')}")
+            yield index, result
 
 
 def _judge_masses(outcome: Outcome, chosen: Segmentation, heat: HeatMap, truth: Truth) -> Outcome:

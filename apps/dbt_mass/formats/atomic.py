@@ -3,6 +3,8 @@
 import secrets
 from pathlib import Path
 
+PARTIAL_PATTERN = ".????????.partial"
+
 
 def partial_in(folder: Path) -> Path:
     """A hidden name for work in progress, which a search for scans passes over."""

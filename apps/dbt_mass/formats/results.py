@@ -1,8 +1,10 @@
 """A result as files: `findings.json`, the two masks and `overlay.png`."""
 
 import json
+import operator
 import shutil
 from dataclasses import asdict
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -16,36 +18,61 @@ from dbt_mass.imaging.scan import Scan
 from dbt_mass.imaging.segmentation import Segmentation
 from dbt_mass.parallel import in_parallel
 
-FINDINGS_FILE = "findings.json"
-RESULT_FILES = ("mass.png", "regions.png", "mass.nii.gz", "regions.nii.gz", "overlay.png", FINDINGS_FILE)
+FINDINGS_FILE, OVERLAY_FILE = "findings.json", "overlay.png"
+DICOM_FILES = ("segmentation.dcm", "measurements.dcm")
+MASK_FILES = {False: ("mass.png", "regions.png"), True: ("mass.nii.gz", "regions.nii.gz")}  # by whether a volume
+RESULT_FILES = (*MASK_FILES[False], *MASK_FILES[True], OVERLAY_FILE, *DICOM_FILES, FINDINGS_FILE)
 
 
-def write(result: Segmentation, folder: str | PathLike[str], source_id: str | None = None) -> None:
-    """Writes the four files beside `folder` and then moves them in, so an interruption leaves no half result."""
+def write(result: Segmentation, folder: str | PathLike[str], dicom: bool = False) -> None:
+    """Writes the files aside and then moves them into `folder`, so an interruption leaves no half result.
+
+    `dicom` adds a DICOM Segmentation and a measurement report, for a scan that was read from DICOM.
+    """
     folder = Path(folder).resolve()
-    staged = partial_in(folder.parent)
+    exists = folder.exists()
+    staged = partial_in(folder if exists else folder.parent)
     staged.mkdir(parents=True)
     try:
-        masks = {"mass": result.mass, "regions": result.regions.labels}
-        list(in_parallel(lambda name: _write_mask(masks[name], staged / name), masks))
-        (staged / "overlay.png").write_bytes(encode(overlay(result)))
-        content = describe(result) | ({"source_id": source_id} if source_id else {})
-        (staged / FINDINGS_FILE).write_bytes(_to_json(content).encode())
-        _move_in(staged, folder)
+        if dicom:
+            write_dicom_files(result, staged)
+        write_files(result, staged)
+        if exists:
+            move_in(staged, folder)
+        else:
+            staged.rename(folder)
     finally:
         shutil.rmtree(staged, ignore_errors=True)
 
 
-def _move_in(staged: Path, folder: Path) -> None:
-    if not folder.exists():
-        staged.rename(folder)
-        return
-    replaces_a_result = (folder / FINDINGS_FILE).exists()
+def write_files(result: Segmentation, folder: Path, **notes: str) -> dict[str, Any]:
+    """Straight into `folder`. Returns the content of `findings.json`, which also gets the `notes`."""
+    mass, regions = (folder / name for name in MASK_FILES[result.scan.is_volume])
+    writers = [
+        partial(_write_mask, result.regions.labels, regions, 1),
+        partial(_write_mask, result.mass, mass, 255),  # White, so that a viewer shows it.
+        lambda: (folder / OVERLAY_FILE).write_bytes(encode(overlay(result))),
+    ]
+    list(in_parallel(operator.call, writers))
+    content = describe(result) | notes
+    (folder / FINDINGS_FILE).write_bytes(_to_json(content).encode())
+    return content
+
+
+def write_dicom_files(result: Segmentation, folder: Path) -> None:
+    from dbt_mass.formats.dicom_results import write_dicom
+
+    write_dicom(result, *(folder / name for name in DICOM_FILES))
+
+
+def move_in(staged: Path, folder: Path) -> None:
+    """Replaces an earlier result, and nothing else. `findings.json` goes first and comes last: it marks a whole one."""
+    if (folder / FINDINGS_FILE).exists():
+        for name in reversed(RESULT_FILES):
+            (folder / name).unlink(missing_ok=True)
     for name in RESULT_FILES:
         if (staged / name).exists():
             (staged / name).replace(folder / name)
-        elif replaces_a_result:
-            (folder / name).unlink(missing_ok=True)
 
 
 def describe(result: Segmentation) -> dict[str, Any]:
@@ -109,9 +136,8 @@ def _to_json(content: dict[str, Any]) -> str:
     return "{\n" + ",\n".join(lines) + "\n}\n"
 
 
-def _write_mask(mask: Scan, stem: Path) -> None:
+def _write_mask(mask: Scan, path: Path, brightness: int) -> None:
     if mask.is_volume:
-        write_nifti(mask, stem.with_suffix(".nii.gz"))
+        write_nifti(mask, path)
     else:
-        # White, so that a viewer shows it. Region labels keep their values.
-        stem.with_suffix(".png").write_bytes(encode(mask.slice() * (255 if stem.name == "mass" else 1)))
+        path.write_bytes(encode(mask.slice() * brightness))

@@ -2,19 +2,22 @@
 
 import csv
 import io
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from dbt_mass.formats.atomic import write_bytes
 
-FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+# Where a cell can start: many spreadsheets split at semicolons or tabs, and then see no quotes round the text.
+FORMULA = re.compile(r'(^|[;\t\r\n])(?=[\s"]*[=+\-@\uff1d\uff0b\uff0d\uff20])')
 
 
-def write_csv(path: Path, rows: Sequence[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
-    """The columns are `columns`, then any others that a row has. Text that would run as a formula gets a `'`."""
+def write_csv(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequence[str] = ()) -> None:
+    """The columns are `columns`, then any others in a list of rows. Text that would run as a formula gets a `'`."""
+    others = (column for row in rows for column in row) if isinstance(rows, Sequence) else ()
     text = io.StringIO()
-    writer = csv.DictWriter(text, list(dict.fromkeys([*columns, *(column for row in rows for column in row)])))
-    writer.writeheader()
+    writer = csv.DictWriter(text, list(dict.fromkeys([*columns, *others])))
+    writer.writerow({column: _inert(column) for column in writer.fieldnames})
     writer.writerows({column: _inert(value) for column, value in row.items()} for row in rows)
     content = text.getvalue()
     # Excel reads UTF-8 only behind a byte order mark, which other programs trip on.
@@ -22,4 +25,4 @@ def write_csv(path: Path, rows: Sequence[Mapping[str, object]], columns: Sequenc
 
 
 def _inert(value: object) -> object:
-    return f"'{value}" if isinstance(value, str) and value.lstrip(" ").startswith(FORMULA_STARTS) else value
+    return FORMULA.sub(r"\1'", value) if isinstance(value, str) else value

@@ -1,6 +1,9 @@
 """Cross-validation within and across hospitals, as in the first paper."""
 
-from collections.abc import Callable, Sequence
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import msgspec
@@ -8,6 +11,7 @@ import msgspec
 from dbt_mass.choices import VOTING_SCHEMES
 from dbt_mass.cohort.dataset import Case
 from dbt_mass.cohort.folds import Fold, make_folds
+from dbt_mass.cohort.spread import Cluster, spread
 from dbt_mass.errors import InputError
 from dbt_mass.evaluation.figures import Figures
 from dbt_mass.evaluation.outcomes import judge_cases
@@ -19,6 +23,24 @@ from dbt_mass.models.recipe import Recipe
 from dbt_mass.training.stamp import stamp_of
 from dbt_mass.training.train import train
 
+_one_at_a_time = threading.Lock()  # Torch's random numbers belong to the process, and a worker may have threads.
+
+
+@dataclass(frozen=True)
+class _Job:
+    """One model: trained on a fold's `site`, or on all its sites for None, and tested on each."""
+
+    recipe: Recipe
+    fold: Fold
+    number: int
+    site: str | None
+    folder: Path
+    title: str
+
+    @property
+    def scores_file(self) -> Path:
+        return self.folder / "scores.json"
+
 
 def cross_validate(
     cases: Sequence[Case],
@@ -27,6 +49,7 @@ def cross_validate(
     fold_count: int = 5,
     device: str = "auto",
     report: Callable[[str], None] = print,
+    cluster: Cluster | None = None,
 ) -> dict[str, Table]:
     """For each recipe and fold, trains a model a site and one on their union. Call it again to resume.
 
@@ -42,33 +65,50 @@ def cross_validate(
         report("There is only one site, so the tables will have no rows for other sites.")
     for recipe in recipes:
         _claim(out / recipe.name, stamp_of(usable, recipe, fold_count, recipes[0].seed))
-    scores: list[Score] = []
-    for recipe in recipes:
-        for number, fold in enumerate(folds, 1):
-            sources: list[str | None] = [*fold.training, None] if len(fold.training) > 1 else [*fold.training]
-            for index, site in enumerate(sources, 1):
-                report(
-                    f"{recipe.name}, fold {number} of {fold_count}, trained on {'all sites' if site is None else site}"
-                )
-                # Numbered, because a site's name is the user's text and must not become a path.
-                folder = out / recipe.name / f"fold{number}-{'all' if site is None else f'site{index}'}"
-                scores += _scores(recipe, fold, number, site, folder, device)
+    jobs = [job for recipe in recipes for job in _jobs(recipe, folds, out.absolute())]
+    if cluster:
+        _on_cluster(jobs, cluster, report)
+    else:
+        for job in jobs:
+            report(job.title)
+            _train_and_score(device, job)
+    scores = [score for job in jobs for score in msgspec.json.decode(job.scores_file.read_bytes(), type=list[Score])]
     return write_tables(scores, out)
 
 
-def _scores(recipe: Recipe, fold: Fold, number: int, site: str | None, folder: Path, device: str) -> list[Score]:
-    file = folder / "scores.json"
-    if not file.exists():
-        training = [case for name, own in fold.training.items() if site in (name, None) for case in own]
-        if not (folder / CARD_FILE).exists():
-            train(training, recipe, folder, device=device, report=lambda _line: None)
-        model = load_model(folder, device=device)
+def _jobs(recipe: Recipe, folds: Sequence[Fold], out: Path) -> Iterator[_Job]:
+    for number, fold in enumerate(folds, 1):
+        sources: list[str | None] = [*fold.training, None] if len(fold.training) > 1 else [*fold.training]
+        for index, site in enumerate(sources, 1):
+            # Numbered, because a site's name is the user's text and must not become a path.
+            folder = out / recipe.name / f"fold{number}-{'all' if site is None else f'site{index}'}"
+            title = f"{recipe.name}, fold {number} of {len(folds)}, trained on {'all sites' if site is None else site}"
+            yield _Job(recipe, fold, number, site, folder, title)
+
+
+def _on_cluster(jobs: Sequence[_Job], cluster: Cluster, report: Callable[[str], None]) -> None:
+    waiting = [job for job in jobs if not job.scores_file.exists()]
+    for count, (index, error) in enumerate(spread(partial(_train_and_score, cluster.device), waiting, cluster), 1):
+        if error:
+            raise InputError(f"{waiting[index].title}: {error}")
+        report(f"Finished {count} of {len(waiting)}: {waiting[index].title}")
+
+
+def _train_and_score(device: str, job: _Job) -> None:
+    if not job.folder.parent.is_dir():
+        raise InputError(f"{job.folder.parent} is gone, or a worker cannot see it; workers need a shared file system")
+    training = [case for name, own in job.fold.training.items() if job.site in (name, None) for case in own]
+    with _one_at_a_time:
+        if job.scores_file.exists():
+            return
+        if not (job.folder / CARD_FILE).exists():
+            train(training, job.recipe, job.folder, device=device, report=lambda _line: None)
+        model = load_model(job.folder, device=device)
         scores = [
-            Score(recipe.name, number, site, tested_on, len(training), *_judge(model, cases, device))
-            for tested_on, cases in fold.testing.items()
+            Score(job.recipe.name, job.number, job.site, tested_on, len(training), *_judge(model, cases, device))
+            for tested_on, cases in job.fold.testing.items()
         ]
-        write_bytes(file, msgspec.json.encode(scores))
-    return msgspec.json.decode(file.read_bytes(), type=list[Score])
+        write_bytes(job.scores_file, msgspec.json.encode(scores))
 
 
 def _judge(model: Model, cases: Sequence[Case], device: str) -> tuple[dict[str, dict[str, float]], list[list[float]]]:

@@ -1,0 +1,37 @@
+"""Tells whether finished work had the same inputs, without reading their files or storing their names."""
+
+import hashlib
+from functools import partial
+from pathlib import Path
+
+import msgspec
+
+from dbt_mass import __version__
+from dbt_mass.models.model import Model
+
+
+def fingerprint(*inputs: object) -> str:
+    """Changes with any value, with any file or model that the values name, and with dbt-mass's version."""
+    return hashlib.sha256(msgspec.msgpack.encode((__version__, inputs), enc_hook=_plain)).hexdigest()[:32]
+
+
+def _plain(value: object) -> object:
+    match value:
+        case Path():
+            return [_state(path) for path in (sorted(value.rglob("*")) if value.is_dir() else [value])]
+        case Model(card=card):
+            return card.weights_sha256, card.recipe, card.voting, card.thresholds, card.patients.salt
+        case partial():
+            return value.func, value.args, value.keywords
+        case _ if callable(value):
+            return getattr(value, "__self__", None)
+    raise TypeError(f"a {type(value).__name__} has no fingerprint")
+
+
+def _state(path: Path) -> tuple[bytes, int, int, int] | None:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    # The time of the last change too, since unpacking or copying keeps another file's time of writing.
+    return bytes(path.resolve()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
