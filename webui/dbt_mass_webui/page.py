@@ -1,27 +1,60 @@
 """Puts the page together."""
 
-from pathlib import Path
 from typing import Any
 
 import gradio as gr
 
-from dbt_mass.models.model import Model
+from dbt_mass_webui.endpoint import add_endpoint
+from dbt_mass_webui.evaluate_tab import EvaluateTab
+from dbt_mass_webui.markup import part
+from dbt_mass_webui.models import Models
+from dbt_mass_webui.regions_tab import RegionsTab
+from dbt_mass_webui.routes import APP_SETTINGS, STATIC
 from dbt_mass_webui.segment_tab import SegmentTab
+from dbt_mass_webui.tab import panel
+from dbt_mass_webui.visitors import VISITORS
 
-HOUR = 3600
-STYLE: dict[str, Any] = {
+MOST_WAITING = 64
+STYLES = "".join((STATIC / name).read_text(encoding="utf-8") for name in ("common.css", "page.css"))
+# For `gradio.mount_gradio_app`. Uploads go under GRADIO_TEMP_DIR, which the caller sets and deletes.
+MOUNT_OPTIONS: dict[str, Any] = {
     # Gradio's default fonts come from the internet.
-    "theme": gr.themes.Default(font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]),
-    "css": "#overlay img { background: black }",
+    "theme": gr.themes.Default(
+        primary_hue="blue",
+        neutral_hue="slate",
+        spacing_size="sm",
+        font=["system-ui", "sans-serif"],
+        font_mono=["ui-monospace", "monospace"],
+    ),
+    # Not as `css`, which Gradio rewrites: it drops some rules and breaks others.
+    "head": f'<style>{STYLES}</style><script type="module" src="page/static/elements.js"></script>',
+    "app_kwargs": APP_SETTINGS,
+    "max_file_size": "4gb",  # for all the files of one upload
     "footer_links": [],
+    "ssr_mode": False,
+    "run_history": False,
+    "enable_monitoring": False,
+    "mcp_server": False,
+    "show_error": False,  # An unforeseen error could name a path on the server.
 }
 
 
-def build_page(model: Model, region_model: Model, files: Path) -> gr.Blocks:
-    """`files` is a private folder for what visitors download."""
-    with gr.Blocks(title="dbt-mass", analytics_enabled=False, delete_cache=(HOUR, 12 * HOUR)) as page:
-        gr.Markdown(
-            "## dbt-mass\nFinds and outlines masses in tomosynthesis and mammograms. For research, not diagnosis."
-        )
-        SegmentTab(model, region_model, files).lay_out()
-    return page
+def build_page(workspace: Any = None, models: Models | None = None) -> gr.Blocks:
+    """With a workspace there is a fourth tab. `models` take the place of its current ones, or of the shipped ones."""
+    models = models or Models()
+    with gr.Blocks(title="dbt-mass", analytics_enabled=False, fill_width=True) as page:
+        panel(part("masthead"), "masthead")
+        with gr.Tabs(elem_id="tabs"):
+            with gr.Tab("Segment") as tab:
+                SegmentTab(tab, models)
+            with gr.Tab("Regions") as tab:
+                RegionsTab(tab)
+            with gr.Tab("Evaluate"):
+                EvaluateTab(models)
+        add_endpoint(models)
+        page.unload(_leave)
+    return page.queue(max_size=MOST_WAITING)
+
+
+def _leave(request: gr.Request) -> None:
+    VISITORS.leave(request.session_hash or "")

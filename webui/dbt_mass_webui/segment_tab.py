@@ -1,140 +1,130 @@
-"""Upload a scan, and see and download its findings."""
+"""Open a scan, read its findings, and download them."""
 
-import html
-import shutil
-import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from typing import NamedTuple
 
 import gradio as gr
-import numpy as np
 
-from dbt_mass.cohort.phantom import Phantom
+from dbt_mass.choices import VOTING_SCHEMES
 from dbt_mass.errors import InputError
-from dbt_mass.formats.overlay import overlay
-from dbt_mass.formats.reader import read
-from dbt_mass.formats.results import describe, write
-from dbt_mass.imaging.scan import Scan
-from dbt_mass.imaging.segmentation import Segmentation
-from dbt_mass.models.model import Model
-from dbt_mass.segmentation.pipeline import segment
+from dbt_mass.segmentation.pipeline import analyse
+from dbt_mass_webui.findings_view import FindingsView
+from dbt_mass_webui.markup import part, render
+from dbt_mass_webui.models import Models
+from dbt_mass_webui.opener import Choice, Opener
+from dbt_mass_webui.steps import steps
+from dbt_mass_webui.tab import Call, Changes, Tab, panel
 
-COLUMNS = ["#", "Score", "Accepted", "Slice", "Diameter"]
-WELCOME = "Drop a DICOM, NIfTI, TIFF, PNG, JPEG or PGM file. It stays on this computer."
-LEGEND = "Orange: accepted masses. Blue: skin. Purple: pectoral muscle."
-EXAMPLE_SEED = 1
+SLOT = FindingsView.slot
+NO_SCAN = "Drop a scan on the left, or try a simulated one.\nIt opens on the slice of its best finding."
 
 
-@dataclass(frozen=True)
-class SegmentTab:
-    model: Model
-    region_model: Model
-    files: Path
+class Decision(NamedTuple):
+    """A visitor's scheme and threshold. They carry over to the next scan, but not to another model."""
 
-    def lay_out(self) -> None:
-        result = gr.State(None)
-        with gr.Row():
-            with gr.Column(scale=2):
-                # Not gr.Image, which saturates 16-bit files.
-                upload = gr.File(label="Scan", height=140, elem_id="upload")
-                example = gr.Button("Try a simulated volume")
-                status = gr.Markdown(WELCOME, elem_id="status")
-                table = gr.Dataframe(
-                    headers=COLUMNS, interactive=False, max_height=260, visible=False, elem_id="findings"
-                )
-                download = gr.DownloadButton("Download masks and findings", visible=False)
-            with gr.Column(scale=3):
-                picture = gr.Image(
-                    show_label=False,
-                    interactive=False,
-                    format="jpeg",
-                    height="72vh",
-                    buttons=["fullscreen"],
-                    elem_id="overlay",
-                )
-                slider = gr.Slider(0, 1, step=1, label="Slice", visible=False, elem_id="slice")
-        findings = gr.JSON(visible=False)
-        shown = [findings, result, status, table, picture, slider, download]
-        private: dict[str, Any] = {"api_visibility": "private"}
-        # The old result goes first, so that it never stands beside another scan's name or error.
-        for trigger, work, inputs, naming in (
-            (upload.upload, self.segment_file, [upload], {"api_name": "segment"}),
-            (example.click, self.segment_example, [], private),
-        ):
-            trigger(_nothing, None, shown, show_progress="hidden", **private).then(
-                work, inputs, shown, show_progress_on=picture, concurrency_id="segment", **naming
-            )
-        example.click(lambda: None, None, upload, **private)
-        upload.clear(_nothing, None, shown, **private)
-        slider.change(
-            _show_slice, [result, slider], picture, show_progress="hidden", trigger_mode="always_last", **private
-        )
-        table.select(_slice_of_row, None, slider, show_progress="hidden", **private)
-
-    def segment_file(self, file: str | None, progress: gr.Progress = gr.Progress()) -> tuple[Any, ...]:  # noqa: B008
-        if file is None:
-            raise gr.Error("Choose a file first.", print_exception=False)
-        return self._segment(lambda: read(file), Path(file).name, progress)
-
-    def segment_example(self, progress: gr.Progress = gr.Progress()) -> tuple[Any, ...]:  # noqa: B008
-        return self._segment(lambda: Phantom(EXAMPLE_SEED).scan, "the simulated volume", progress)
-
-    def _segment(self, open_scan: Callable[[], Scan], name: str, progress: gr.Progress) -> tuple[Any, ...]:
-        try:
-            result = segment(
-                open_scan(),
-                model=self.model,
-                region_model=self.region_model,
-                progress=lambda done, total: progress((done, total), "Reading", unit="slices"),
-            )
-        except InputError as error:
-            # Not printed: a file's name can identify a patient.
-            raise gr.Error(html.escape(f"{name}: {error}"), duration=None, print_exception=False) from None
-        scan = result.scan
-        return (
-            describe(result),
-            result,
-            _status(result),
-            gr.update(value=_rows(result), visible=bool(result.findings)),
-            overlay(result),
-            gr.update(maximum=max(scan.depth - 1, 1), value=result.best_slice, visible=scan.is_volume),
-            gr.update(value=self._archive(result), visible=True),
-        )
-
-    def _archive(self, result: Segmentation) -> str:
-        folder = Path(tempfile.mkdtemp(dir=self.files))
-        with tempfile.TemporaryDirectory(dir=folder) as unpacked:
-            write(result, unpacked)
-            return shutil.make_archive(str(folder / f"{result.scan.name[:100]}-dbt-mass"), "zip", unpacked)
+    model: str
+    voting: str
+    threshold: float | None = None
 
 
-def _nothing() -> tuple[Any, ...]:
-    return None, None, WELCOME, gr.update(visible=False), None, gr.update(visible=False), gr.update(visible=False)
+def decide(call: Call, decision: Decision) -> None:
+    call.visitor.held["decision"] = decision
 
 
-def _status(result: Segmentation) -> str:
-    count, others = len(result.accepted), len(result.findings) - len(result.accepted)
-    found = {0: "No mass", 1: "1 mass"}.get(count, f"{count} masses")
-    weaker = f", and {others} weaker candidate{'s' * (others > 1)} under it" if others else ""
-    return f"**{found}** at the threshold of {result.threshold:.3f}{weaker}. {LEGEND}"
+class SegmentTab(Tab):
+    def __init__(self, tab: gr.Tab, models: Models) -> None:
+        self._models = models
+        card = models.mass().card
+        with gr.Row(elem_classes="desk"):
+            with gr.Column(elem_classes="side"):
+                self.opener = Opener(SLOT)
+                self.notice = panel(name="segment-notice")
+                self.voting = gr.Radio(list(VOTING_SCHEMES), value=card.voting, label="Voting scheme", elem_id="voting")
+                self.threshold = gr.Slider(
+                    0, 1, round(card.thresholds[card.voting], 3), step=0.001, label="Threshold", buttons=[],
+                    info="Lower finds more.", elem_id="threshold",
+                )  # fmt: skip
+                reset = gr.Button("Use the model's own settings", size="sm")
+            with gr.Column(elem_classes="stage"):
+                self.viewer = panel(part("viewer", "", NO_SCAN), "segment-viewer")
+            with gr.Column(elem_classes="side wide"):
+                self.findings = panel(render("findings", view=None), "findings")
+        self.steps = panel(name="steps")
+        self.outputs = [
+            self.opener.scans, self.notice, self.voting, self.threshold, self.viewer, self.findings, self.steps
+        ]  # fmt: skip
+        self.opener.wire(self, self._open, self.viewer, self._empty)
+        self.on(self.voting.input, self._vote, [self.voting])
+        self.on(self.threshold.input, self._cut, [self.threshold])
+        self.on(reset.click, self._reset)
+        self.on(tab.select, self._settle)  # Evaluate may have set the threshold.
+        self.on([self.findings.select, self.viewer.select, self.steps.select], self._pick, trigger_mode="multiple")
 
+    def _open(self, call: Call, choice: Choice) -> Changes:
+        models, progress = (self._models.mass(), self._models.regions()), call.progress("Reading", "slices")
+        view = choice.open(lambda scan: FindingsView(*analyse(scan, *models, progress), choice.upload))
+        call.hold(view)
+        settings = self._settle(call)
+        if best := next(iter(view.numbered()), None):
+            view.choose(best, move=False)
+        view.look_at(view.result.best_slice)
+        return settings | self._show(call, view)
 
-def _rows(result: Segmentation) -> list[list[object]]:
-    rows: list[list[object]] = []
-    for number, finding in enumerate(result.findings, 1):
-        size = finding.size
-        diameter = f"{size.diameter_px:.0f} px" if size.diameter_mm is None else f"{size.diameter_mm:.1f} mm"
-        rows.append([number, f"{finding.score:.3f}", "yes" if finding.accepted else "no", finding.best_slice, diameter])
-    return rows
+    def _empty(self) -> Changes:
+        return {self.viewer: part("viewer", "", NO_SCAN), self.findings: render("findings", view=None)}
 
+    def _decision(self, call: Call) -> tuple[Decision, float]:
+        """The visitor's, if it was made for the model in use, and the threshold that it comes to."""
+        card, view = self._models.mass().card, call.visitor.held.get(SLOT)
+        version = view.result.model if view else card.version
+        thresholds = view.result.default_thresholds if view else card.thresholds
+        decision = call.visitor.held.get("decision")
+        if decision is None or decision.model != version:
+            decision = Decision(version, card.voting)
+        return decision, thresholds[decision.voting] if decision.threshold is None else decision.threshold
 
-def _show_slice(result: Segmentation | None, z: float | None) -> np.ndarray | dict[str, Any]:
-    if result is None or z is None:
-        return gr.skip()
-    return overlay(result, min(max(int(z), 0), result.scan.depth - 1))
+    def _apply(self, call: Call) -> Changes:
+        if (view := call.visitor.held.get(SLOT)) is None:
+            return {}
+        decision, threshold = self._decision(call)
+        view.result = view.result.decided(decision.voting, threshold)
+        return self._show(call, view)
 
+    def _settle(self, call: Call) -> Changes:
+        decision, threshold = self._decision(call)
+        return self._apply(call) | {self.voting: decision.voting, self.threshold: round(threshold, 3)}
 
-def _slice_of_row(chosen: gr.SelectData) -> int:
-    return int(chosen.row_value[COLUMNS.index("Slice")])
+    def _vote(self, call: Call) -> Changes:
+        decide(call, Decision(self._decision(call)[0].model, call.values[self.voting]))
+        return self._apply(call) | {self.threshold: round(self._decision(call)[1], 3)}
+
+    def _cut(self, call: Call) -> Changes:
+        if (threshold := call.values[self.threshold]) is None:  # while a number is being typed
+            return {}
+        if not 0 <= threshold <= 1:
+            raise InputError("the threshold must be from 0 to 1")
+        decide(call, self._decision(call)[0]._replace(threshold=threshold))
+        return self._apply(call)
+
+    def _reset(self, call: Call) -> Changes:
+        call.visitor.held.pop("decision", None)
+        return self._settle(call)
+
+    def _pick(self, call: Call) -> Changes:
+        action = call.picked.get("pick")
+        if action == "close":
+            return {self.steps: ""}
+        view: FindingsView = call.held(SLOT)
+        if action == "steps":
+            z = call.voxel(view)[2]
+            return {self.steps: render("steps", steps=steps(view.heat.inputs, z), z=z, scan=view.scan)}
+        if action in ("finding", "outline"):
+            view.choose(call.picked["key"], move=action == "finding")
+        elif action == "undo":
+            view.undo()
+        elif action == "click" and not view.click(call.voxel(view), remove=call.picked.get("remove", False)):
+            raise InputError("that click changed no outline; try nearer the middle of the mass")
+        return self._show(call, view)
+
+    def _show(self, call: Call, view: FindingsView) -> Changes:
+        findings = render("findings", view=view, address=call.address(view))
+        return {self.viewer: call.viewer(view), self.findings: findings}

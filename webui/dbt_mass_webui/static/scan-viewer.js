@@ -1,0 +1,340 @@
+import { Camera, clamp } from "./camera.js";
+import { drawOutline, drawRuler, drawStroke, drawText, pathOf, rgb } from "./drawing.js";
+import { Slices, toGrey } from "./slices.js";
+import { element, Widget } from "./widget.js";
+
+const QUICK_SIDE = 600; // While scrolling. JPEG 2000 decodes a quarter of the size twelve times faster.
+const SHARPEN_AFTER_MS = 120;
+const WHEEL_STEP = 40;
+const TOOLS = {
+  move: ["Move", "Drag to move. Right-drag sets the window. Double-click fits."],
+  window: ["Window", "Drag across for contrast, up for brightness. Double-click resets."],
+  click: ["Outline", "Click a mass to outline it. Shift-click takes a part away."],
+  paint: ["Paint", "Drag to add to a mass on this slice."],
+  erase: ["Erase", "Drag to erase on this slice."],
+};
+
+// Shows the `scene` that view.py describes. Scrolling, zooming and windowing never wait for Python's events.
+export class ScanViewer extends Widget {
+  static observedAttributes = ["scene", "empty"];
+
+  constructor() {
+    super(`
+      <div class="viewer">
+        <div class="toolbar">
+          <span id="tools" class="group"></span>
+          <label id="brush">Brush <input type="range" min="2" max="40" value="8"></label>
+          <span class="group">
+            <button id="out" aria-label="Zoom out">−</button><button id="fit">Fit</button>
+            <button id="in" aria-label="Zoom in">+</button>
+          </span>
+          <span id="layers"></span>
+        </div>
+        <div class="screen">
+          <canvas tabindex="0" aria-label="The scan"></canvas>
+          <p id="empty"></p><p class="error" role="alert" hidden></p>
+        </div>
+        <div class="depth">
+          <div class="track"><div id="ticks"></div><input id="slice" type="range" min="0" aria-label="Slice"></div>
+          <output></output>
+        </div>
+        <div class="foot"><p id="help"></p><button id="steps">Preprocessing</button></div>
+      </div>`);
+    Object.assign(this, { canvas: this.find("canvas"), grey: element("canvas"), tool: "move", layersOn: {}, wheeled: 0 });
+    this.listen();
+    new ResizeObserver(() => this.moved()).observe(this.canvas);
+  }
+
+  attributeChangedCallback(name, _old, text) {
+    if (name === "empty") this.find("#empty").textContent = text;
+    else this.show(text ? JSON.parse(text) : null);
+  }
+
+  show(scene) {
+    const isNew = scene?.address !== this.scene?.address;
+    const refocused = isNew || scene?.focus.count !== this.scene?.focus.count;
+    this.scene = scene;
+    this.find(".viewer").classList.toggle("vacant", !scene);
+    if (isNew) {
+      this.shown = this.stroke = null;
+      this.complain("");
+      this.draw();
+    }
+    if (!scene) return;
+    if (isNew) {
+      this.slices = new Slices(scene.address);
+      this.camera = new Camera(scene.shape, scene.pixel_mm);
+      this.window = this.usualWindow();
+    }
+    if (refocused) this.focusOn(scene.focus);
+    this.layOut();
+    this.load();
+  }
+
+  usualWindow() {
+    const [low, high] = this.scene.window;
+    return [low, high > low ? high : low + 1];
+  }
+
+  focusOn({ z, box }) {
+    this.z = z;
+    if (box) this.camera.closeUp(box);
+  }
+
+  layOut() {
+    const { tools, layers, shape, styles } = this.scene;
+    const offered = Object.keys(TOOLS).filter((name) => ["move", "window", ...tools].includes(name));
+    if (!offered.includes(this.tool)) this.tool = "move";
+    for (const { name, on } of layers) this.layersOn[name] ??= on;
+    const toolButtons = offered.map((name) => toggle(TOOLS[name][0], name === this.tool, () => (this.tool = name)));
+    const layerButtons = layers.map(({ name, colour }) =>
+      toggle(name, this.layersOn[name], () => (this.layersOn[name] = !this.layersOn[name]), colour),
+    );
+    this.refill("#tools", toolButtons);
+    this.refill("#layers", layerButtons);
+    const marked = Object.values(styles).filter((style) => style.slices && this.layersOn[style.layer]);
+    this.find("#ticks").replaceChildren(...marked.map((style) => tick(style, shape[0])));
+    Object.assign(this.find("#slice"), { max: shape[0] - 1, value: this.z });
+    this.find(".depth").hidden = shape[0] === 1;
+    this.find("#steps").hidden = !tools.includes("steps");
+    this.find("#brush").hidden = !this.isPainting;
+    const wheel = shape[0] > 1 ? "Scroll for depth, Ctrl-scroll to zoom." : "Scroll to zoom.";
+    this.find("#help").textContent = `${wheel} ${TOOLS[this.tool][1]}`;
+    this.canvas.dataset.tool = this.tool;
+  }
+
+  // Keeps the keyboard's place among the buttons.
+  refill(selector, buttons) {
+    const holder = this.find(selector);
+    const focused = [...holder.children].indexOf(this.shadowRoot.activeElement);
+    holder.replaceChildren(...buttons);
+    buttons[focused]?.focus();
+  }
+
+  get isPainting() {
+    return this.tool === "paint" || this.tool === "erase";
+  }
+
+  // One request at a time, always for the latest slice, so that fast scrolling builds no queue.
+  async load() {
+    this.isStale = true;
+    clearTimeout(this.sharpening);
+    if (this.isLoading) return;
+    this.isLoading = true;
+    while (this.isStale && this.scene) {
+      this.isStale = false;
+      await this.fetch(Math.min(QUICK_SIDE, this.neededSide()));
+    }
+    this.isLoading = false;
+    this.moved();
+  }
+
+  async fetch(side) {
+    const { z, slices, scene } = this;
+    const withWash = Boolean(this.layersOn[scene.wash_layer]);
+    const wanted = `${z} ${scene.revision} ${withWash}`;
+    try {
+      const [plane, marks] = await Promise.all([slices.pixels(z, side), slices.marks(z, scene.revision, withWash)]);
+      const isCurrent = () => wanted === `${this.z} ${this.scene.revision} ${Boolean(this.layersOn[scene.wash_layer])}`;
+      if (scene.address !== this.scene?.address || (side > QUICK_SIDE && !isCurrent())) return;
+      if (plane !== this.shown?.plane) this.isGreyStale = true;
+      if (this.stroke?.isSent && scene.revision !== this.shown?.revision) this.stroke = null;
+      this.shown = { z, plane, marks, revision: scene.revision };
+      this.complain("");
+      this.draw();
+    } catch (error) {
+      if (scene.address === this.scene?.address) this.complain(error.message);
+    }
+  }
+
+  // The scan's own long side, halved for as long as the screen cannot tell.
+  neededSide() {
+    const whole = Math.max(...this.scene.shape.slice(1));
+    const onScreen = whole * this.camera.scale[0] * devicePixelRatio;
+    return Math.floor(whole / 2 ** Math.floor(Math.log2(Math.max(whole / Math.max(onScreen, QUICK_SIDE), 1))));
+  }
+
+  moved() {
+    this.draw();
+    clearTimeout(this.sharpening);
+    this.sharpening = setTimeout(() => {
+      if (this.scene && this.shown?.plane.side < this.neededSide()) this.fetch(this.neededSide());
+    }, SHARPEN_AFTER_MS);
+  }
+
+  complain(text) {
+    Object.assign(this.find(".error"), { hidden: !text, textContent: text });
+  }
+
+  goTo(z) {
+    this.find("#slice").value = this.z = clamp(z, 0, this.scene.shape[0] - 1);
+    this.load();
+  }
+
+  draw() {
+    const { canvas, camera, shown, scene } = this;
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight];
+    Object.assign(canvas, { width: width * devicePixelRatio, height: height * devicePixelRatio });
+    if (!shown || !width) return delete canvas.dataset.shown;
+    if (this.isGreyStale) toGrey(shown.plane, this.window, this.grey);
+    this.isGreyStale = false;
+    camera.pane = [width / scene.panes.length, height];
+    const context = canvas.getContext("2d");
+    scene.panes.forEach((title, pane) => {
+      context.save();
+      context.scale(devicePixelRatio, devicePixelRatio);
+      context.translate(pane * camera.pane[0], 0);
+      context.clip(new Path2D(`M0 0H${camera.pane[0] - 1}V${height}H0Z`));
+      this.drawPane(context, pane);
+      drawText(context, title, camera.pane[0] / 2, height - 12, "#fff", "center");
+      context.restore();
+    });
+    this.find("output").textContent = `Slice ${shown.z} of 0–${scene.shape[0] - 1}`;
+    canvas.dataset.shown = shown.z;
+  }
+
+  drawPane(context, pane) {
+    const { camera, scene, shown, stroke } = this;
+    const place = [...camera.toPane([0, 0]), camera.width * camera.scale[0], camera.height * camera.scale[1]];
+    const isLast = pane === scene.panes.length - 1;
+    context.drawImage(this.grey, ...place);
+    if (isLast && shown.marks.wash && this.layersOn[scene.wash_layer]) context.drawImage(shown.marks.wash, ...place);
+    for (const { key, polygons } of this.visibleOutlines(pane)) drawOutline(context, polygons, scene.styles[key], camera);
+    if (stroke?.z === shown.z) drawStroke(context, stroke, camera);
+    if (this.isPainting && this.pointer) drawStroke(context, this.newStroke(this.pointer), camera);
+    if (isLast && scene.pixel_mm) drawRuler(context, scene.pixel_mm, camera);
+  }
+
+  visibleOutlines(pane) {
+    return this.shown.marks.outlines.filter(({ key }) => {
+      const style = this.scene.styles[key];
+      return style?.panes.includes(pane) && this.layersOn[style.layer];
+    });
+  }
+
+  listen() {
+    const { canvas } = this;
+    const when = (work) => (event) => this.shown && work(event);
+    const zoom = (factor) => when(() => this.zoomBy(factor));
+    this.find("#in").onclick = zoom(1.5);
+    this.find("#out").onclick = zoom(1 / 1.5);
+    this.find("#fit").onclick = zoom(0);
+    this.find("#steps").onclick = when(() => this.pick({ pick: "steps", x: 0, y: 0, z: this.shown.z }));
+    this.find("#slice").oninput = when(({ target }) => this.goTo(+target.value));
+    for (const selector of ["#tools", "#layers"]) {
+      this.find(selector).onclick = () => {
+        this.layOut();
+        this.load();
+      };
+    }
+    canvas.addEventListener("wheel", when((event) => this.onWheel(event)), { passive: false });
+    canvas.onkeydown = when((event) => this.onKey(event));
+    canvas.onpointerdown = when((event) => this.onPress(event));
+    canvas.onpointermove = when((event) => this.onDrag(event));
+    canvas.onpointerup = when((event) => this.onRelease(event));
+    canvas.onpointerleave = when(() => {
+      this.pointer = null;
+      this.draw();
+    });
+    canvas.oncontextmenu = (event) => event.preventDefault();
+    canvas.ondblclick = when(() => {
+      if (this.tool === "window") this.setWindow(this.usualWindow());
+      if (this.tool === "move") this.zoomBy(0);
+    });
+  }
+
+  zoomBy(factor, around) {
+    this.camera.zoomBy(factor, around);
+    this.moved();
+  }
+
+  setWindow(window) {
+    Object.assign(this, { window, isGreyStale: true });
+    this.draw();
+  }
+
+  inPane(event) {
+    return [event.offsetX % this.camera.pane[0], event.offsetY];
+  }
+
+  newStroke(point) {
+    const radius = this.find("#brush input").value / this.camera.scale[0];
+    return { pick: this.tool, z: this.shown.z, radius, points: this.camera.toScan(point) };
+  }
+
+  onWheel(event) {
+    event.preventDefault();
+    const turned = event.deltaY * (event.deltaMode ? WHEEL_STEP : 1);
+    if (event.ctrlKey || event.metaKey || this.scene.shape[0] === 1) {
+      return this.zoomBy(Math.exp(-clamp(turned, -25, 25) / 120), this.inPane(event));
+    }
+    // A mouse's notch is one slice, and a touchpad's small steps add up to one.
+    if (Math.abs((this.wheeled += turned)) >= WHEEL_STEP) {
+      this.goTo(this.z + Math.sign(this.wheeled));
+      this.wheeled = 0;
+    }
+  }
+
+  onKey(event) {
+    const step = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1, PageUp: -10, PageDown: 10 }[event.key];
+    const factor = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 }[event.key];
+    if (event.ctrlKey || event.metaKey || !(step || factor)) return;
+    event.preventDefault();
+    if (step) this.goTo(this.z + step);
+    else this.zoomBy(factor);
+  }
+
+  onPress(event) {
+    this.canvas.setPointerCapture(event.pointerId);
+    const action = [this.tool, "move", "window"][event.button];
+    this.drag = { action, last: [event.clientX, event.clientY], travelled: 0, button: event.button };
+    if (action === this.tool && this.isPainting) this.stroke = this.newStroke(this.inPane(event));
+  }
+
+  onDrag(event) {
+    const { drag, camera } = this;
+    this.pointer = [event.offsetX, event.offsetY];
+    if (!drag) return this.isPainting && this.draw();
+    const by = [event.clientX - drag.last[0], event.clientY - drag.last[1]];
+    Object.assign(drag, { last: [event.clientX, event.clientY], travelled: drag.travelled + Math.hypot(...by) });
+    if (drag.action === "window") {
+      const [low, high] = this.window;
+      const [middle, half] = [(low + high) / 2 + ((high - low) * by[1]) / 400, ((high - low) / 2) * Math.exp(-by[0] / 200)];
+      return this.setWindow([middle - half, middle + half]);
+    }
+    if (drag.action === this.stroke?.pick) this.stroke.points.push(...camera.toScan(this.pointer));
+    else if (camera.zoom > 1) camera.pan(by);
+    this.draw();
+  }
+
+  onRelease(event) {
+    const { drag, camera, shown } = this;
+    this.drag = null;
+    if (drag?.button !== 0) return;
+    const point = this.inPane(event);
+    const [x, y] = camera.toScan(point).map(Math.floor);
+    if (this.isPainting) {
+      this.pick({ ...this.stroke });
+      this.stroke.isSent = true;
+    } else if (drag.travelled < 5 && this.tool === "click") {
+      this.pick({ pick: "click", x, y, z: shown.z, remove: event.shiftKey });
+    } else if (drag.travelled < 5 && this.scene.tools.includes("click")) {
+      const context = this.grey.getContext("2d");
+      const isUnder = ({ key, polygons }) =>
+        this.scene.styles[key].label && context.isPointInPath(pathOf(polygons, camera), ...point);
+      const under = this.visibleOutlines(0).find(isUnder);
+      if (under) this.pick({ pick: "outline", key: under.key });
+    }
+  }
+}
+
+function toggle(text, isOn, onclick, colour) {
+  const button = element("button", { textContent: text, ariaPressed: String(isOn), onclick });
+  if (colour) button.prepend(element("i", { className: "dot", style: `--colour: ${rgb(colour)}` }));
+  return button;
+}
+
+function tick({ slices: [first, last], colour }, depth) {
+  const [left, width] = [(100 * first) / depth, (100 * (last - first + 1)) / depth];
+  return element("i", { style: `left: ${left}%; width: ${width}%; background: ${rgb(colour)}` });
+}

@@ -1,0 +1,113 @@
+"""What the tabs share: panels of HTML, and events that know their visitor and end in a sentence if they fail."""
+
+import json
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import gradio as gr
+
+from dbt_mass.errors import InputError
+from dbt_mass.segmentation.masses import Progress
+from dbt_mass_webui.markup import part
+from dbt_mass_webui.routes import GONE, address_of
+from dbt_mass_webui.view import View
+from dbt_mass_webui.visitors import VISITORS, Visitor
+
+Changes = dict[Any, Any]  # a new value or a `gr.update` for each component that changes
+# Two at once, for all visitors: each already uses every core, and more would only take more memory.
+LONG_WORK: dict[str, Any] = {"concurrency_id": "long work", "concurrency_limit": 2}
+
+# Anything with `data-pick`, and the elements in static/, tell Python what was picked through one `select` event.
+FORWARD_PICKS = """
+element.addEventListener("pick", (event) => trigger("select", event.detail));
+element.addEventListener("click", (event) => {
+  const picked = event.target.closest("[data-pick]");
+  if (picked) trigger("select", { ...picked.dataset });
+});
+"""
+
+
+def panel(content: str = "", name: str | None = None) -> gr.HTML:
+    return gr.HTML(content, js_on_load=FORWARD_PICKS, apply_default_css=False, elem_id=name, elem_classes="own")
+
+
+def sentence(error: InputError) -> str:
+    text = str(error).rstrip(".")
+    starts_with_a_word = text.split(" ")[0].isalpha()  # A file's name keeps its spelling.
+    return f"{text[0].upper() + text[1:] if starts_with_a_word else text}."
+
+
+@dataclass(frozen=True)
+class Call:
+    """One event from one visitor. `values` has its inputs, and `picked` what a panel sent."""
+
+    request: gr.Request
+    visitor: Visitor
+    values: Mapping[Any, Any]
+    picked: Mapping[str, Any]
+    bar: gr.Progress
+
+    def held(self, slot: str) -> Any:
+        if slot not in self.visitor.held:
+            raise InputError(GONE)
+        return self.visitor.held[slot]
+
+    def hold(self, view: View) -> None:
+        self.visitor.held[view.slot] = view
+
+    def address(self, view: View) -> str:
+        return address_of(view, self.request.session_hash or "")
+
+    def viewer(self, view: View) -> str:
+        return part("viewer", json.dumps(view.scene() | {"address": self.address(view)}), "")
+
+    def progress(self, what: str, unit: str) -> Progress:
+        return lambda done, total: self.bar((done, total), what, unit=unit)
+
+    def voxel(self, view: View) -> tuple[int, int, int]:
+        """The (x, y, z) that was clicked."""
+        return int(self.picked["x"]), int(self.picked["y"]), min(max(int(self.picked["z"]), 0), view.scan.depth - 1)
+
+
+class Tab:
+    """`outputs` is all that the tab's events may change, and `notice` is where errors are said."""
+
+    notice: gr.HTML
+    outputs: Sequence[Any]
+
+    def complaint(self, error: InputError) -> Changes:
+        """Said on the page and not logged, since a file's name can identify a patient."""
+        return {self.notice: part("error", sentence(error))}
+
+    def on(
+        self,
+        triggers: Any,
+        work: Callable[[Call], Changes],
+        inputs: Iterable[Any] = (),
+        busy: Any = None,
+        failed: Callable[[], Changes] = dict,
+        **settings: Any,
+    ) -> None:
+        """Long work queues, and shows its progress on `busy`. The rest answers at once.
+
+        After an `InputError`, `failed` clears what must not stand beside its sentence.
+        """
+
+        def run(
+            values: dict[Any, Any],
+            request: gr.Request,
+            event: gr.EventData,
+            bar: gr.Progress = gr.Progress(),  # noqa: B008
+        ) -> Changes:
+            visitor = VISITORS.enter(request.session_hash or "")
+            try:
+                return {self.notice: ""} | work(Call(request, visitor, values, event._data or {}, bar))
+            except InputError as error:
+                return failed() | self.complaint(error)
+            finally:
+                VISITORS.make_room()
+
+        pace = LONG_WORK | {"show_progress_on": busy} if busy else {"queue": False, "show_progress": "hidden"}
+        settings = {"trigger_mode": "always_last", "api_visibility": "private"} | pace | settings
+        gr.on(triggers, run, set(inputs), list(self.outputs), **settings)
