@@ -18,7 +18,7 @@ from pydicom import Dataset, uid, valuerep
 
 from dbt_mass.errors import InputError
 from dbt_mass.formats import dicom_header
-from dbt_mass.imaging.scan import Scan
+from dbt_mass.imaging.scan import Scan, Spacing
 
 LINKS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
 MAY_BE_EMPTY = ("PatientID", "PatientName", "AccessionNumber", "StudyID", "ReferringPhysicianName")
@@ -58,15 +58,15 @@ class SourceImages:
     def positions(self) -> list[np.ndarray] | None:
         """Each slice's corner, if the headers really place the slices in the patient."""
         first, depth = self.headers[0], self.scan.depth
-        if not (first.get("FrameOfReferenceUID") and self.scan.spacing and self.scan.affine is not None):
+        if not (first.get("FrameOfReferenceUID") and self._spacing and self.scan.affine is not None):
             return None
-        positions = [position for header in self.headers for position in dicom_header.frame_positions(header)][:depth]
+        positions = self._stated_positions
         normal = np.cross(self._orientation[:3], self._orientation[3:])
         return positions if len({round(float(position @ normal), 4) for position in positions}) == depth else None
 
     def stand_in(self, slices: Sequence[int]) -> Dataset:
         """A well-formed volume of just these slices, of the same patient and study."""
-        volume, shared, spacing = copy.deepcopy(self.headers[0]), Dataset(), self.scan.spacing
+        volume, shared, spacing = copy.deepcopy(self.headers[0]), Dataset(), self._spacing
         volume.SOPClassUID, volume.NumberOfFrames = uid.BreastTomosynthesisImageStorage, len(slices)
         volume.FrameOfReferenceUID = volume.get("FrameOfReferenceUID") or uid.generate_uid()
         volume.Modality = volume.get("Modality") or "MG"
@@ -78,7 +78,7 @@ class SourceImages:
         volume.SharedFunctionalGroupsSequence = [shared]
         volume.PerFrameFunctionalGroupsSequence = [Dataset() for _ in slices]
         for z, frame in zip(slices, volume.PerFrameFunctionalGroupsSequence, strict=True):
-            corner = self.positions[z].tolist() if self.positions else (0, 0, z)
+            corner = self.positions[z].tolist() if self.positions else (0, 0, -z)
             frame.PlanePositionSequence = hd.PlanePositionSequence(PATIENT, corner)
         return volume
 
@@ -93,22 +93,30 @@ class SourceImages:
             z = slices[source.ReferencedFrameNumber - 1]
             derivation.SourceImageSequence = [_refer(source, *self.of_slice(z))]
             if not self.positions:
-                _number_in_stack(frame, z, sorted(slices).index(z))
+                _number_in_stack(frame, slices.index(z) + 1)
         if not self.positions:
             self._drop_geometry(segmentation)
 
     def _drop_geometry(self, segmentation: Dataset) -> None:
         """The standard allows this where each frame names the one that it lies on."""
-        shared, spacing = segmentation.SharedFunctionalGroupsSequence[0], self.scan.spacing
+        shared, spacing = segmentation.SharedFunctionalGroupsSequence[0], self._spacing
         del shared.PlaneOrientationSequence, segmentation.FrameOfReferenceUID, segmentation.PositionReferenceIndicator
         segmentation.pop("DimensionOrganizationType", None)
-        if spacing is None:
+        segmentation.PatientOrientation = self.headers[0].get("PatientOrientation")
+        if not (spacing and spacing.z):
             del shared.PixelMeasuresSequence
-        elif spacing.z is None:
-            del shared.PixelMeasuresSequence[0].SliceThickness, shared.PixelMeasuresSequence[0].SpacingBetweenSlices
         depth = segmentation.DimensionIndexSequence[-1]
         depth.DimensionIndexPointer, depth.FunctionalGroupPointer = "InStackPositionNumber", "FrameContentSequence"
         depth.DimensionDescriptionLabel = "Slice"
+
+    @cached_property
+    def _stated_positions(self) -> list[np.ndarray]:
+        return [corner for header in self.headers for corner in dicom_header.frame_positions(header)][: self.scan.depth]
+
+    @cached_property
+    def _spacing(self) -> Spacing | None:
+        """The headers' own, by which a viewer lays the mask over them, even where the user has given another."""
+        return dicom_header.spacing(self.headers[0], self._stated_positions)
 
     @property
     def _frames(self) -> bool:
@@ -142,8 +150,8 @@ def _refer(item: Dataset, header: Dataset, frame_number: int | None = None) -> D
     return item
 
 
-def _number_in_stack(frame: Dataset, z: int, rank: int) -> None:
+def _number_in_stack(frame: Dataset, number: int) -> None:
     del frame.PlanePositionSequence
     content = frame.FrameContentSequence[0]
-    content.StackID, content.InStackPositionNumber = "1", z + 1
-    content.DimensionIndexValues = [content.DimensionIndexValues[0], rank + 1]
+    content.StackID, content.InStackPositionNumber = "1", number
+    content.DimensionIndexValues = [content.DimensionIndexValues[0], number]
