@@ -1,6 +1,7 @@
 """`dbt-mass segment`."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,29 +30,25 @@ def command(
     Writes summary.csv and, for each scan, a folder with findings.json, the masks and overlay.png.
     After an interruption, run the same command again to resume.
     """
-    from tqdm import tqdm
-
     from dbt_mass.cohort.batch import Batch, Settings, segment_all, write_tables
+    from dbt_mass.cohort.progress import ScanProgress
     from dbt_mass.cohort.sources import find_sources
     from dbt_mass.models.model import load_model
+    from dbt_mass.parallel import in_parallel
 
     cluster, device = options.placing(scheduler, device)
-    models = load_model(chosen["model"], "mass", device), load_model(chosen["region_model"], "regions", device)
-    settings = Settings(*models, chosen["voting"], chosen["threshold"], chosen["spacing"])
+    loads = partial(load_model, chosen["model"], "mass"), partial(load_model, chosen["region_model"], "regions")
+    model, region_model = in_parallel(lambda load: load(device), loads)
+    settings = Settings(model, region_model, chosen["voting"], chosen["threshold"], chosen["spacing"])
     sources = find_sources(options.as_workers_see(inputs, cluster), stack)
     finished: dict[int, Done] = {}
-    with tqdm(total=len(sources), unit="scan", disable=None, leave=False) as bar:
-
-        def progress(done: int, total: int) -> None:
-            if total > 1:
-                bar.set_postfix_str(f"slice {done} of {total}")
-
-        batch = Batch(out, settings, chosen["dicom"], chosen["dbtex"], chosen["redo"], progress)
+    with ScanProgress("Segmenting", len(sources)) as progress:
+        batch = Batch(out, settings, chosen["dicom"], chosen["dbtex"], chosen["redo"], progress.within_scan)
         for index, done in segment_all(sources, batch, cluster):
             if done.error:
-                bar.write(" ".join(f"{sources[index].path}: {done.error}".splitlines()), file=sys.stderr)
+                progress.warn(f"{sources[index].path}: {done.error}")
             finished[index] = done
-            bar.update()
+            progress.advance()
     outcomes = [finished[index] for index in range(len(sources))]
     write_tables(sources, outcomes, batch)
     click.echo(f"{_tally(outcomes)} Results: {out}")

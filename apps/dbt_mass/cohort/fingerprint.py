@@ -1,6 +1,8 @@
 """Tells whether finished work had the same inputs, without reading their files or storing their names."""
 
+import dataclasses
 import hashlib
+import os
 from functools import partial
 from pathlib import Path
 
@@ -12,7 +14,8 @@ from dbt_mass.models.model import Model
 
 def fingerprint(*inputs: object) -> str:
     """Changes with any value, with any file or model that the values name, and with dbt-mass's version."""
-    return hashlib.sha256(msgspec.msgpack.encode((__version__, inputs), enc_hook=_plain)).hexdigest()[:32]
+    content = msgspec.msgpack.encode(_plain((__version__, inputs)), order="deterministic")
+    return hashlib.sha256(content).hexdigest()[:32]
 
 
 def _plain(value: object) -> object:
@@ -20,12 +23,18 @@ def _plain(value: object) -> object:
         case Path():
             return [_state(path) for path in (sorted(value.rglob("*")) if value.is_dir() else [value])]
         case Model(card=card):
-            return card.weights_sha256, card.recipe, card.voting, card.thresholds, card.patients.salt
+            return card.weights_sha256, card.recipe, card.voting, card.thresholds
+        case str():
+            return os.fsencode(value)
+        case list() | tuple():
+            return [_plain(part) for part in value]
         case partial():
-            return value.func, value.args, value.keywords
+            return _plain((value.func, value.args, sorted(value.keywords.items())))
+        case _ if dataclasses.is_dataclass(value):
+            return [_plain(getattr(value, field.name)) for field in dataclasses.fields(value)]
         case _ if callable(value):
-            return getattr(value, "__self__", None)
-    raise TypeError(f"a {type(value).__name__} has no fingerprint")
+            return _plain(getattr(value, "__self__", None))
+    return value
 
 
 def _state(path: Path) -> tuple[bytes, int, int, int] | None:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from dbt_mass.choices import VOTING_SCHEMES
 from dbt_mass.cohort.dataset import Case, Mark
 from dbt_mass.cohort.labels import read_region_mask
+from dbt_mass.cohort.progress import ScanProgress
 from dbt_mass.cohort.spread import Cluster, spread
 from dbt_mass.errors import InputError
 from dbt_mass.evaluation.crops import Crop, vote_on_crops
@@ -102,11 +102,12 @@ def over_cases(
 
     One unreadable case stops it all, since figures over the rest would be quietly biased.
     """
-    with closing(spread(work, cases, cluster)) as results:
-        for index, result in tqdm(results, title, len(cases), leave=False, unit="scan", disable=None):
+    with closing(spread(work, cases, cluster)) as results, ScanProgress(title, len(cases)) as progress:
+        for index, result in results:
             if isinstance(result, InputError):
                 raise InputError(f"{cases[index].image}: {str(result).removeprefix(f'{cases[index].image}: ')}")
             yield index, result
+            progress.advance()
 
 
 def _judge_masses(outcome: Outcome, chosen: Segmentation, heat: HeatMap, truth: Truth) -> Outcome:

@@ -1,0 +1,122 @@
+"""A real Dask scheduler and two worker processes, on loopback and without dashboards."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from PIL import Image
+
+from dbt_mass.cohort import dask_jobs
+from dbt_mass.cohort.spread import Cluster, spread
+from dbt_mass.evaluation import bootstrap
+from simulated_files import write_dataset
+
+LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+
+
+def until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+
+
+class Dask:
+    def __init__(self, folder):
+        self.folder, self.processes, self.log = folder, [], folder / "log"
+        self.start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
+        until(lambda: "Scheduler at" in self.log.read_text() and self.address)
+
+    @property
+    def address(self):
+        file = self.folder / "scheduler.json"
+        return file.exists() and file.read_text().endswith("}") and json.loads(file.read_text())["address"]
+
+    def start(self, *arguments):
+        with self.log.open("a") as log:
+            command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
+            self.processes.append(subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log))
+        return self.processes[-1]
+
+    def add_worker(self):
+        joined = self.log.read_text().count("Registered to")
+        worker = self.start("worker", self.address, "--nthreads", "1", "--no-nanny", "--local-directory", ".")
+        until(lambda: self.log.read_text().count("Registered to") > joined)
+        return worker
+
+
+@pytest.fixture(scope="module")
+def dask(tmp_path_factory):
+    cluster = Dask(tmp_path_factory.mktemp("dask"))
+    try:
+        cluster.add_worker()
+        yield cluster
+    finally:
+        for process in cluster.processes:
+            process.kill()
+            process.wait()
+
+
+def contents(folder):
+    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_killed_worker_changes_no_result(cli, dask, flat, tmp_path):
+    (tmp_path / "Plantedname").mkdir()
+    for n in range(16):
+        Image.fromarray(flat.scan.slice()[n::2, ::2]).save(tmp_path / f"Plantedname/{n}.png")
+    (tmp_path / "Plantedname/bad.png").write_text("not a picture")
+    doomed, arguments = dask.add_worker(), ("segment", tmp_path / "Plantedname", "--out")
+    with ThreadPoolExecutor() as pool:
+        run = pool.submit(cli, *arguments, tmp_path / "dask", "--scheduler", dask.address)
+        until(lambda: run.done() or len(list(tmp_path.glob("dask/[0-9]*"))) >= 3)
+        doomed.kill()
+        assert len(list(tmp_path.glob("dask/[0-9]*"))) < 16
+    assert run.result().stderr == cli(*arguments, tmp_path / "local").stderr
+    assert len(os.listdir(tmp_path / "dask")) == 17
+    assert contents(tmp_path / "dask") == contents(tmp_path / "local")
+    assert "Remove worker" in dask.log.read_text()
+    assert "Plantedname" not in dask.log.read_text()
+
+
+def test_evaluate_gives_the_local_figures(cli, dask, tmp_path, monkeypatch):
+    monkeypatch.setattr(bootstrap, "SAMPLES", 10)
+    monkeypatch.chdir(tmp_path)  # The workers are elsewhere.
+    write_dataset(tmp_path / "data", [{"seed": seed} for seed in range(3)])
+    assert cli("evaluate", "data", "--out", "dask", "--scheduler", dask.address).exit_code == 0
+    cli("evaluate", tmp_path / "data", "--out", "local")
+    for name in ("metrics.json", "curves.csv", "scans.csv"):
+        assert (tmp_path / "dask" / name).read_bytes() == (tmp_path / "local" / name).read_bytes()
+
+
+def test_crossval_trains_on_the_workers(cli, dask, tiny_recipe, tmp_path):
+    data = write_dataset(tmp_path / "data", [{"seed": seed} for seed in range(6)])
+    options = ("--recipe", tiny_recipe, "--folds", 2, "--epochs", 1, "--scheduler", dask.address)
+    assert "Finished 2 of 2" in cli("crossval", data, "--out", tmp_path / "out", *options).stdout
+    assert len(json.loads((tmp_path / "out/folds.json").read_text())) == 2
+
+
+def test_a_fault_on_a_worker_is_raised_here_and_not_logged_there(dask):
+    with pytest.raises(ValueError, match="Plantedname"):
+        list(spread(int, ["Plantedname"], Cluster(dask.address)))
+    assert "Plantedname" not in dask.log.read_text()
+
+
+def test_a_worker_of_another_version_is_refused(cli, dask, volume_file, tmp_path, monkeypatch):
+    monkeypatch.setattr(dask_jobs, "__version__", "0.0")
+    assert (
+        "a worker runs dbt-mass" in cli("segment", volume_file, "--out", tmp_path, "--scheduler", dask.address).stderr
+    )
+
+
+def test_a_scheduler_that_does_not_answer_is_named(cli, volume_file, tmp_path, monkeypatch):
+    monkeypatch.setattr(dask_jobs, "CONNECT_SECONDS", 0.2)
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        result = cli("segment", volume_file, "--out", tmp_path, "--scheduler", f"127.0.0.1:{deaf.getsockname()[1]}")
+    assert "no Dask scheduler answers" in result.stderr
