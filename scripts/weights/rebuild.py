@@ -40,13 +40,22 @@ def rebuild_regions(cases: Sequence[Case], work: Path) -> None:
 
 
 def rebuild_masses(cases: Sequence[Case], work: Path) -> None:
-    clean = [case for case in cases if case.mask and (read_values(case.mask).slice() > 0).mean() <= LARGEST_MASS]
-    _ship(_trained(clean, load_recipe(), work / "mass-default"), [], "It has seen no tomosynthesis.")
+    _ship(_trained(_clean(cases), load_recipe(), work / "mass-default"), [], "It has seen no tomosynthesis.")
 
 
-def _trained(cases: Sequence[Case], recipe: Recipe, folder: Path) -> Model:
+def rebuild_clicks(cases: Sequence[Case], work: Path) -> None:
+    parent = _trained(_clean(cases), load_recipe(), work / "mass-default")
+    model = _trained(_clean(cases), load_recipe("click"), work / "click-default", parent)
+    _ship(model, [], "Its clicks were simulated, and it has seen no tomosynthesis.")
+
+
+def _clean(cases: Sequence[Case]) -> list[Case]:
+    return [case for case in cases if case.mask and (read_values(case.mask).slice() > 0).mean() <= LARGEST_MASS]
+
+
+def _trained(cases: Sequence[Case], recipe: Recipe, folder: Path, parent: Model | None = None) -> Model:
     if not (folder / CARD_FILE).exists():
-        train(cases, recipe, folder)
+        train(cases, recipe, folder, parent)
     return load_model(folder, recipe.task)
 
 
@@ -66,15 +75,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("data", type=Path)
     parser.add_argument("--work", type=Path, default=Path("runs/shipped"), help="where runs and labels are kept")
-    parser.add_argument("--only", choices=("regions", "mass"))
+    parser.add_argument("--only", choices=("regions", "mass", "click"))
     options = parser.parse_args()
     sets = (read_dataset(options.data / name) for name in ("cbis-ddsm", "cdd-cesm"))
     cases = [case for dataset in sets for case in dataset if case.split == "train"]
     # Regions come first: validating the mass model uses them.
-    if options.only != "mass":
-        rebuild_regions(cases, options.work)
-    if options.only != "regions":
-        rebuild_masses(cases, options.work)
+    for task, rebuild in (("regions", rebuild_regions), ("mass", rebuild_masses), ("click", rebuild_clicks)):
+        if options.only in (None, task):
+            rebuild(cases, options.work)
 
 
 if __name__ == "__main__":

@@ -17,14 +17,24 @@ CARD_FILE = "card.json"
 
 
 class SeenPatients(msgspec.Struct, frozen=True):
-    """Salted hashes of the patients and files that trained or tuned a model or its ancestors."""
+    """Salted hashes of the patients and files that trained or tuned a model or its ancestors.
+
+    Those in `validation_only` never changed a weight, so they can still judge a descendant.
+    """
 
     salt: str = msgspec.field(default_factory=lambda: secrets.token_hex(16))
     hashes: frozenset[str] = frozenset()
+    validation_only: frozenset[str] = frozenset()
 
-    def including(self, cases: Iterable[Iterable[str]]) -> Self:
-        added = {self._hash(identity) for identities in cases for identity in identities}
-        return msgspec.structs.replace(self, hashes=self.hashes | added)
+    def including(self, training: Iterable[Iterable[str]], validation: Iterable[Iterable[str]] = ()) -> Self:
+        trained, tuned = ({self._hash(name) for names in cases for name in names} for cases in (training, validation))
+        only_tuned = (self.validation_only | (tuned - self.hashes)) - trained
+        return msgspec.structs.replace(self, hashes=self.hashes | trained | tuned, validation_only=only_tuned)
+
+    def trained_on(self, identities: Iterable[str]) -> bool:
+        return any(
+            digest in self.hashes and digest not in self.validation_only for digest in map(self._hash, identities)
+        )
 
     def knows(self, identities: Iterable[str]) -> bool:
         return any(self._hash(identity) in self.hashes for identity in identities)

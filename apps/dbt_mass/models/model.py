@@ -17,7 +17,7 @@ from dbt_mass.models.runtime import Runner, onnx_runner, run_tiled, torch_runner
 
 WEIGHTS_FILE = "weights.onnx"
 SHIPPED = Path(__file__).parent / "weights"
-SHIPPED_NAMES: dict[Task, tuple[str, ...]] = {"mass": ("default",), "regions": REGION_MODELS}
+SHIPPED_NAMES: dict[Task, tuple[str, ...]] = {"mass": ("default",), "regions": REGION_MODELS, "click": ("default",)}
 ENCODER_STRIDE = 32
 
 
@@ -33,10 +33,11 @@ class Model:
 
     def logits(self, image: np.ndarray) -> np.ndarray:
         """(classes, rows, columns) for one prepared slice. The last row and column may reach past its edge."""
-        height, width = image.shape
-        padded = np.pad(image, ((0, -height % ENCODER_STRIDE), (0, -width % ENCODER_STRIDE)))
+        height, width = image.shape[-2:]
+        channels = image.reshape(-1, height, width)
+        padded = np.pad(channels, ((0, 0), (0, -height % ENCODER_STRIDE), (0, -width % ENCODER_STRIDE)))
         margin = self.card.recipe.network.margin
-        logits = run_tiled(self.run, padded, margin) if margin else self.run(padded[None, None])[0]
+        logits = run_tiled(self.run, padded[0], margin) if margin else self.run(padded[None])[0]
         return logits[:, : -(-height // self.stride), : -(-width // self.stride)]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-Task = Literal["mass", "regions"]
+Task = Literal["mass", "regions", "click"]
 Count = Annotated[int, Meta(ge=1)]
 Side = Annotated[int, Meta(ge=32, le=2048, multiple_of=32)]
 Share = Annotated[float, Meta(ge=0, le=1)]
@@ -56,6 +56,8 @@ class Sampling(Settings, frozen=True):
     patch: Side = 192
     mass_share: Share = 0.5  # of patches; the rest are drawn from anywhere in the breast
     augment: Literal["full", "quarter-turns", "none"] = "full"
+    zoom: tuple[Length, Length] = (0.6, 1.3)  # Leans to small: screening finds smaller masses than the films hold.
+    off_centre: Share = 0.38  # how far a mass may lie from the middle, as a share of the patch
 
 
 class Loss(Settings, frozen=True):
@@ -63,6 +65,7 @@ class Loss(Settings, frozen=True):
     overlap: Amount = 1.0  # weight of 1 - F-beta, which is the Dice loss at beta 1
     beta: Annotated[float, Meta(gt=0)] = 1.0
     balance_classes: bool = False
+    overlap_by_patch: bool = False  # Small masses then weigh as much as large ones, but each patch needs a mass.
 
 
 class Schedule(Settings, frozen=True):
@@ -102,7 +105,7 @@ class Recipe(Settings, frozen=True):
     def __post_init__(self) -> None:
         if self.task == "regions" and self.preprocess.shape is None:
             raise ValueError("a regions recipe needs preprocess.shape")
-        if self.task == "regions" and self.network.margin:
+        if self.task != "mass" and self.network.margin:
             raise ValueError("the unpadded U-Net finds masses only")
         if self.task == "regions" and self.sampling.augment == "quarter-turns":
             raise ValueError("quarter-turns apply to patches, and region models see whole breasts")
@@ -110,6 +113,11 @@ class Recipe(Settings, frozen=True):
             raise ValueError("loss.cross_entropy and loss.overlap cannot both be 0")
 
     @property
+    def channels(self) -> int:
+        """Input channels: the image, and for clicks a map of those that add and one of those that remove."""
+        return 3 if self.task == "click" else 1
+
+    @property
     def classes(self) -> int:
         """Output channels: one sigmoid for masses; background, breast and muscle for regions."""
-        return 1 if self.task == "mass" else 3
+        return 3 if self.task == "regions" else 1

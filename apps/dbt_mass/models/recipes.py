@@ -24,6 +24,14 @@ RECIPES = {
             schedule=Schedule(epochs=20, learning_rate=2e-3),
         ),
         Recipe(
+            name="click",
+            task="click",
+            network=Network(freeze_first_stages=False),
+            sampling=Sampling(batch=16, patch=128, mass_share=1.0, zoom=(0.45, 1.45), off_centre=0.14),
+            loss=Loss(cross_entropy=1.0, overlap_by_patch=True),
+            schedule=Schedule(epochs=40, learning_rate=2e-3),
+        ),
+        Recipe(
             name="lai2020",
             preprocess=Preprocess(tone="stretch", top_hat=True, constraint=True),
             network=Network(architecture="unpadded-unet", encoder="", pretrained=False, width=64),

@@ -8,18 +8,19 @@ import onnx
 import torch
 from onnx import helper, numpy_helper
 from torch import nn
+from torch.nn import functional
 
 HALF = ".float16"
 
 
-def export_weights(network: nn.Module, side: int) -> bytes:
+def export_weights(network: nn.Module, side: int, channels: int = 1) -> bytes:
     """The network for inputs of any size, traced on a square of `side`. Kernels are stored as float16."""
     buffer = io.BytesIO()
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # The tracing exporter is deprecated, but the newer one renames weights.
         torch.onnx.export(
             network.cpu().eval(),
-            (torch.zeros(1, 1, side, side),),
+            (torch.zeros(1, channels, side, side),),
             buffer,  # type: ignore[arg-type]
             input_names=["image"],
             output_names=["logits"],
@@ -45,6 +46,10 @@ def load_weights(network: nn.Module, content: bytes) -> nn.Module:
         tensor.name.removesuffix(HALF): torch.tensor(numpy_helper.to_array(tensor))
         for tensor in onnx.load_from_string(content).graph.initializer
     }
-    counters = {name: value for name, value in network.state_dict().items() if name.endswith("num_batches_tracked")}
+    state = network.state_dict()
+    first = next(iter(state))
+    # A click network starts from a mass network, blind at first to its two further inputs.
+    stored[first] = functional.pad(stored[first], (0, 0, 0, 0, 0, state[first].shape[1] - stored[first].shape[1]))
+    counters = {name: value for name, value in state.items() if name.endswith("num_batches_tracked")}
     network.load_state_dict(counters | stored)
     return network

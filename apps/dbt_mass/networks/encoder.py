@@ -1,4 +1,4 @@
-"""ImageNet encoders from timm, for one grey channel."""
+"""ImageNet encoders from timm."""
 
 import logging
 from typing import Any
@@ -13,11 +13,11 @@ STRIDES = (4, 8, 16, 32)
 class Encoder(nn.Module):
     """Gives features at strides 4, 8, 16 and 32. With `output_stride` 16 the last stage dilates instead."""
 
-    def __init__(self, name: str, pretrained: bool, output_stride: int = 32) -> None:
+    def __init__(self, name: str, pretrained: bool, output_stride: int = 32, inputs: int = 1) -> None:
         super().__init__()
         logging.getLogger("timm").setLevel(logging.ERROR)  # It warns that the classifier goes unused.
         body: Any = timm.create_model(
-            name, pretrained, features_only=True, in_chans=1, out_indices=(1, 2, 3, 4), output_stride=output_stride
+            name, pretrained, features_only=True, in_chans=inputs, out_indices=(1, 2, 3, 4), output_stride=output_stride
         )
         self.body = body
         self.channels: list[int] = body.feature_info.channels()

@@ -10,15 +10,19 @@ class SegmentationLoss(nn.Module):
     """For one sigmoid channel or several softmax channels. Labels above the last class are unknown.
 
     F-beta is the Tversky index in which a miss weighs beta squared times a false alarm. It is taken
-    over the whole batch, because a patch without a mass has none of its own.
+    over the whole batch unless `by_patch`, because a patch without a mass has none of its own.
     """
 
-    def __init__(self, cross_entropy: float, overlap: float, beta: float, class_weights: torch.Tensor) -> None:
+    def __init__(
+        self, cross_entropy: float, overlap: float, beta: float, class_weights: torch.Tensor, by_patch: bool = False
+    ) -> None:
         super().__init__()
         self.cross_entropy, self.overlap = cross_entropy, overlap
         self.class_weights = nn.Buffer(class_weights)
         # Smoothing above the line would reward an empty answer to an empty patch, and batches of one collapse to that.
-        self.f_beta = TverskyLoss(alpha=1 / (1 + beta**2), beta=beta**2 / (1 + beta**2), smooth_nr=0, batch=True)
+        self.f_beta = TverskyLoss(
+            alpha=1 / (1 + beta**2), beta=beta**2 / (1 + beta**2), smooth_nr=0, batch=not by_patch
+        )
 
     def forward(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         logits = functional.interpolate(logits.contiguous(), labels.shape[-2:], mode="bilinear")

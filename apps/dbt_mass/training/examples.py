@@ -38,7 +38,7 @@ class Example:
 def prepare_examples(cases: Sequence[Case], recipe: Recipe, folder: Path) -> list[Example]:
     examples: list[Example] = []
     rng = np.random.default_rng(recipe.seed)
-    targets = mass_targets if recipe.task == "mass" else region_targets
+    targets = region_targets if recipe.task == "regions" else mass_targets
     for case in tqdm(cases, desc="Preparing", unit="scan", disable=None, leave=False):
         try:
             scan = case.scan()

@@ -16,6 +16,7 @@ from dbt_mass.errors import InputError
 from dbt_mass.models.recipe import Recipe, Schedule
 
 Sampler = Callable[[np.random.Generator], tuple[torch.Tensor, torch.Tensor]]
+Progress = Callable[[int, int], object]  # steps done, and in all
 
 WARM_UP = 0.03  # of the steps
 AVERAGE_OVER = 0.04  # of the steps
@@ -39,7 +40,9 @@ class Run:
         if checkpoint.exists():
             self._restore()
 
-    def fit(self, sampler: Sampler, loss: nn.Module, report: Callable[[str], None]) -> nn.Module:
+    def fit(
+        self, sampler: Sampler, loss: nn.Module, report: Callable[[str], None], progress: Progress | None = None
+    ) -> nn.Module:
         """Trains the epochs that remain, and returns the network to keep."""
         schedule = self.recipe.schedule
         each = schedule.steps_per_epoch
@@ -50,6 +53,8 @@ class Run:
                 for step in range(self.epoch * each, (self.epoch + 1) * each):
                     total += self._step(step, sampler, loss)
                     bar.update()
+                    if progress:
+                        progress(step + 1, schedule.steps)
                 self.epoch += 1
                 self.seconds += time.monotonic() - started
                 self._save()

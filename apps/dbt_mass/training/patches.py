@@ -12,9 +12,6 @@ from dbt_mass.models.recipe import Sampling
 from dbt_mass.preprocess.resample import blur, resize, scaled
 from dbt_mass.training.examples import Example
 
-ZOOM = (0.6, 1.3)  # Leans to small: screening finds smaller masses than the films hold.
-OFF_CENTRE = 0.38  # of the patch
-
 
 class RandDetail(transforms.RandomizableTransform):
     """Shifts the balance between coarse and fine structure, as vendors' processing and reconstruction do."""
@@ -67,9 +64,9 @@ class PatchSampler:
         centre = rng.choice(example.masses if on_mass else example.tissue).round()
         angle = rng.uniform(0, 360) if full else 90 * rng.integers(4 if self._settings.augment != "none" else 1)
         warp: np.ndarray = cv2.getRotationMatrix2D(
-            centre.tolist(), float(angle), np.exp(rng.uniform(*np.log(ZOOM))) if full else 1
+            centre.tolist(), float(angle), np.exp(rng.uniform(*np.log(self._settings.zoom))) if full else 1
         )
-        warp[:, 2] += size // 2 - centre + on_mass * (rng.uniform(-OFF_CENTRE, OFF_CENTRE, 2) * size).round()
+        warp[:, 2] += size // 2 - centre + on_mass * (rng.uniform(-1, 1, 2) * self._settings.off_centre * size).round()
         image, labels = example.load()
         labels = cv2.warpAffine(labels, warp, (size, size), flags=cv2.INTER_NEAREST)
         warp[:, 2] += self._margin

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import filelock
+import msgspec
 import torch
 from monai.data import set_track_meta
 from torch import nn
@@ -22,8 +23,9 @@ from dbt_mass.models.recipe import Recipe
 from dbt_mass.models.recipes import to_toml
 from dbt_mass.models.weights_file import export_weights, load_weights
 from dbt_mass.networks.losses import SegmentationLoss, balanced_weights
+from dbt_mass.training.click_patches import ClickSampler
 from dbt_mass.training.examples import prepare_examples
-from dbt_mass.training.loop import Run, Sampler
+from dbt_mass.training.loop import Progress, Run, Sampler
 from dbt_mass.training.patches import PatchSampler
 from dbt_mass.training.stamp import stamp_of
 from dbt_mass.training.validation import validated
@@ -44,8 +46,23 @@ def train(
     """Trains on the labelled cases, apart from test rows and validation patients. Call it again to resume."""
     training, validation = hold_out(labelled(cases, recipe), recipe.validation_share, recipe.seed)
     if parent:
-        _check_parent(parent, recipe)
         training, validation = _keep_validation_unseen(training, validation, parent)
+    return train_on_split(training, validation, recipe, out, parent, device, report)
+
+
+def train_on_split(
+    training: list[Case],
+    validation: list[Case],
+    recipe: Recipe,
+    out: Path,
+    parent: Model | None = None,
+    device: str = "auto",
+    report: Callable[[str], None] = print,
+    progress: Progress | None = None,
+) -> Card:
+    """Only a model with a parent can do without validation cases. It then keeps its parent's thresholds."""
+    if parent:
+        _check_parent(parent, recipe)
     if (out / CARD_FILE).exists():
         raise InputError(f"{out} already holds a finished model; choose another folder")
     device = choose_device(device)
@@ -55,8 +72,8 @@ def train(
         with filelock.FileLock(work / "lock", timeout=0):
             _claim(out, recipe, training, parent)
             report(f"Training on {len(training)} scans, validating on {len(validation)}, with the {device}.")
-            network = _fit(training, recipe, work, parent, device, report)
-            weights = export_weights(network, 224 + 2 * recipe.network.margin)
+            network = _fit(training, recipe, work, parent, device, report, progress)
+            weights = export_weights(network, 224 + 2 * recipe.network.margin, recipe.channels)
             write_bytes(out / WEIGHTS_FILE, weights)
             seen = parent.card.patients if parent else SeenPatients()
             card = Card(
@@ -64,9 +81,12 @@ def train(
                 recipe=recipe,
                 parent=parent.card.version if parent else None,
                 training_data=f"{len(training)} scans for training and {len(validation)} for validation.",
-                patients=seen.including(case.identities for case in (*training, *validation)),
+                patients=seen.including(*([case.identities for case in part] for part in (training, validation))),
             )
-            validated(open_model(out, card, device), validation).save(out)
+            if parent and not validation:
+                msgspec.structs.replace(card, voting=parent.card.voting, thresholds=parent.card.thresholds).save(out)
+            else:
+                validated(open_model(out, card, device), validation).save(out)
     except filelock.Timeout:
         raise InputError(f"another training is running in {out}") from None
     shutil.rmtree(work)
@@ -77,19 +97,25 @@ def labelled(cases: Sequence[Case], recipe: Recipe) -> list[Case]:
     """The cases that can teach the recipe's task, and all test rows, since they keep their patients out."""
 
     def teaches(case: Case) -> bool:
-        return case.teaches_masses if recipe.task == "mass" else case.regions is not None
+        return case.regions is not None if recipe.task == "regions" else case.teaches_masses
 
     # A copy of a test image may be listed again under another name.
     tested = {name for case in cases if case.split == "test" and case.image.exists() for name in case.identities}
     kept = [case for case in cases if teaches(case) and case.split != "test" and tested.isdisjoint(case.identities)]
     if not kept:
-        needs = "a mask or a boxes.csv" if recipe.task == "mass" else "a regions mask"
+        needs = "a regions mask" if recipe.task == "regions" else "a mask or a boxes.csv"
         raise InputError(f"nothing to train on: no row outside the test split has {needs}")
     return kept + [case for case in cases if case.split == "test"]
 
 
 def _fit(
-    cases: list[Case], recipe: Recipe, work: Path, parent: Model | None, device: str, report: Callable[[str], None]
+    cases: list[Case],
+    recipe: Recipe,
+    work: Path,
+    parent: Model | None,
+    device: str,
+    report: Callable[[str], None],
+    progress: Progress | None,
 ) -> nn.Module:
     set_track_meta(False)  # MONAI's bookkeeping would cost more than its transforms.
     torch.manual_seed(recipe.seed)
@@ -101,12 +127,16 @@ def _fit(
     sampler: Sampler
     if recipe.task == "mass":
         sampler = PatchSampler(examples, recipe.sampling, recipe.network.margin)
+    elif recipe.task == "click":
+        sampler = ClickSampler(PatchSampler(examples, recipe.sampling), network)
     else:
         sampler = ViewSampler(examples, recipe.sampling)
     pixels = torch.tensor(sum(example.class_pixels for example in examples))[: max(recipe.classes, 2)]
     weights = balanced_weights(pixels) if recipe.loss.balance_classes else torch.ones(len(pixels))
-    loss = SegmentationLoss(recipe.loss.cross_entropy, recipe.loss.overlap, recipe.loss.beta, weights)
-    return Run(network, recipe, checkpoint, device).fit(sampler, loss, report)
+    loss = SegmentationLoss(
+        recipe.loss.cross_entropy, recipe.loss.overlap, recipe.loss.beta, weights, recipe.loss.overlap_by_patch
+    )
+    return Run(network, recipe, checkpoint, device).fit(sampler, loss, report, progress)
 
 
 def _claim(out: Path, recipe: Recipe, cases: list[Case], parent: Model | None) -> None:
@@ -132,7 +162,7 @@ def _check_parent(parent: Model, recipe: Recipe) -> None:
 def _keep_validation_unseen(
     training: list[Case], validation: list[Case], parent: Model
 ) -> tuple[list[Case], list[Case]]:
-    seen = [case for case in validation if parent.card.patients.knows(case.identities)]
+    seen = [case for case in validation if parent.card.patients.trained_on(case.identities)]
     if len(seen) == len(validation):
-        raise InputError("the model to start from has already seen every validation patient")
+        raise InputError("the model to start from has already trained on every validation patient")
     return training + seen, [case for case in validation if case not in seen]

@@ -8,6 +8,7 @@ import numpy as np
 
 from dbt_mass.choices import VOTING_SCHEMES
 from dbt_mass.cohort.dataset import Case
+from dbt_mass.evaluation.clicks import click_figures
 from dbt_mass.evaluation.curves import Ranking
 from dbt_mass.evaluation.figures import FALSE_POSITIVE_RATES, Figures
 from dbt_mass.evaluation.outcomes import Outcome, judge_cases
@@ -21,6 +22,8 @@ UNTUNED = dict.fromkeys(VOTING_SCHEMES, 0.25)  # Stands only if no validation ma
 def validated(model: Model, cases: Sequence[Case]) -> Card:
     """The model's card with its thresholds, its best voting scheme and its figures."""
     card = model.card
+    if card.recipe.task == "click":
+        return msgspec.structs.replace(card, figures={"validation": click_figures(cases, model)})
     if card.recipe.task == "regions":
         outcomes = judge_cases(cases, None, model)
     else:
