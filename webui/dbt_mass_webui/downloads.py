@@ -5,15 +5,13 @@ import shutil
 import tempfile
 from pathlib import Path
 
-import cv2
 import numpy as np
 
-from dbt_mass.formats.overlay import draw_finding, grey_picture, overlay
+from dbt_mass.formats.overlay import draw_finding, encode, grey_picture, overlay
 from dbt_mass.formats.results import FINDINGS_FILE, describe, write
 from dbt_mass.imaging.finding import Finding
 from dbt_mass.imaging.segmentation import Segmentation
 from dbt_mass_webui.markup import render
-from dbt_mass_webui.view import data_url
 
 
 def file(kind: str, result: Segmentation) -> tuple[str, bytes] | None:
@@ -44,8 +42,8 @@ def _masks(result: Segmentation) -> bytes:
 
 
 def _report(result: Segmentation) -> bytes:
-    close_ups = [_jpeg(_close_up(result, finding)) for finding in result.accepted]
-    return render("report", result=result, overview=_jpeg(overlay(result)), close_ups=close_ups).encode()
+    close_ups = [encode(_close_up(result, finding), ".jpg") for finding in result.accepted]
+    return render("report", result=result, overview=encode(overlay(result), ".jpg"), close_ups=close_ups).encode()
 
 
 def _close_up(result: Segmentation, finding: Finding) -> np.ndarray:
@@ -56,7 +54,3 @@ def _close_up(result: Segmentation, finding: Finding) -> np.ndarray:
     box = finding.box.rescaled(result.scan.shape, plain.shape[:2])
     around = box.grown(max(box.width, box.height, 80) // 2, plain.shape[:2]).plane
     return np.hstack([np.pad(plain[around], ((0, 0), (0, 2), (0, 0)), constant_values=255), outlined[around]])
-
-
-def _jpeg(picture: np.ndarray) -> str:
-    return data_url(cv2.cvtColor(picture, cv2.COLOR_RGB2BGR), "jpeg")

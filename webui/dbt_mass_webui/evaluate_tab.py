@@ -12,7 +12,6 @@ from dbt_mass.evaluation.evaluate import rows_to_score
 from dbt_mass.evaluation.operating_points import LIMITS, Line
 from dbt_mass.models.model import Model
 from dbt_mass.segmentation.pipeline import segment
-from dbt_mass_webui import uploads
 from dbt_mass_webui.markup import part, render
 from dbt_mass_webui.models import Models
 from dbt_mass_webui.scores import MissView, Scores, score, shipped
@@ -81,7 +80,7 @@ class EvaluateTab(Tab):
         return self._show(call, scores, self._first(scores))
 
     def _score_upload(self, call: Call) -> Scores:
-        upload = uploads.claim(call.picked.get("upload"))
+        upload = call.upload()
         with upload.reading():
             if not (cases := [case for dataset in upload.datasets() for case in rows_to_score(dataset)]):
                 raise InputError("this is not a data set: drop a folder with cases.csv, boxes.csv and the scans")

@@ -18,7 +18,7 @@ from dbt_mass_webui.view import DRAWN, REGION_LAYER, WEAK, WRONG, Layer, Outline
 
 WEAK_LAYER = Layer("Under threshold", WEAK, on=False)
 HEAT_LAYER = Layer("Heat map", WRONG, on=False)
-HEAT_OPACITY = 150  # of 255
+HEAT_OPACITY = 115  # of 255
 
 
 class FindingsView(View):
@@ -93,7 +93,8 @@ class FindingsView(View):
             chosen = key == self.chosen
             colour = WEAK if not finding.accepted else MASS if finding.votes else DRAWN
             layer = "Masses" if finding.accepted or chosen else WEAK_LAYER.name
-            styles[key] = view.mass_style(finding.shape, str(number), chosen, colour, layer)
+            style = view.mass_style(finding.shape, str(number), chosen, colour, layer)
+            styles[key] = replace(style, slices=(finding.best_slice, finding.best_slice))
         return styles
 
     def wash(self, z: int) -> np.ndarray:

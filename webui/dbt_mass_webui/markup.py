@@ -1,5 +1,6 @@
 """HTML from templates/. Everything that goes into one is escaped."""
 
+import base64
 from typing import Any
 
 import jinja2
@@ -28,8 +29,12 @@ def diameter(size: Size) -> str:
     return f"{size.diameter_px:.0f} px" if size.diameter_mm is None else f"{size.diameter_mm:.1f} mm"
 
 
+def as_base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
+
+
 def counted(count: int, thing: str) -> str:
     return f"{count:,} {thing}{'' if count == 1 else 'es' if thing.endswith('s') else 's'}"
 
 
-_TEMPLATES.filters.update(diameter=diameter, counted=counted, rgb=lambda colour: "rgb({}, {}, {})".format(*colour))
+_TEMPLATES.filters.update(diameter=diameter, counted=counted, base64=as_base64)

@@ -11,7 +11,6 @@ from dbt_mass.cohort.phantom import Phantom
 from dbt_mass.cohort.sources import Source
 from dbt_mass.errors import InputError
 from dbt_mass.imaging.scan import Scan
-from dbt_mass_webui import uploads
 from dbt_mass_webui.markup import part
 from dbt_mass_webui.tab import Call, Changes, Tab, panel
 from dbt_mass_webui.uploads import Upload
@@ -85,7 +84,7 @@ def _brought(call: Call) -> Choice:
     if (kind := call.picked.get("pick")) in EXAMPLES:
         name = f"Simulated {kind}"
         return Choice([Source(Path(name), name, lambda: _example(kind, name))])
-    upload = uploads.claim(call.picked.get("upload"))
+    upload = call.upload()
     with upload.reading():
         return Choice(upload.sources(), upload)
 

@@ -15,7 +15,7 @@ from dbt_mass.imaging.segmentation import Regions
 from dbt_mass.models.model import load_model
 from dbt_mass.preprocess.framing import frame
 from dbt_mass.segmentation.regions import find_regions
-from dbt_mass_webui import uploads, view
+from dbt_mass_webui import view
 from dbt_mass_webui.markup import part, render
 from dbt_mass_webui.opener import Choice, Opener
 from dbt_mass_webui.tab import Call, Changes, Tab, panel
@@ -52,14 +52,13 @@ class RegionsView(View):
         counts = np.sum([self._disputed_and_body(z) for z in range(scan.depth)], axis=0)
         self.disputed_share = counts[0] / max(counts[1], 1)
         self.mask: Scan | None = None
-        self._mask_upload: Upload | None = None
 
-    def compare_with(self, mask: Scan, upload: Upload) -> None:
+    def compare_with(self, mask: Scan) -> None:
         figures = {title: compare_regions(answer.regions.labels, mask) for title, answer in self.answers.items()}
         if not all(figures.values()):
             raise InputError("the mask is empty")
         self.answers = {title: replace(answer, figures=figures[title]) for title, answer in self.answers.items()}
-        self.mask, self._mask_upload = mask, upload
+        self.mask = mask
         self.layers = (*RegionsView.layers, MASK_LAYER)
         self.revision += 1
 
@@ -102,6 +101,7 @@ class RegionsTab(Tab):
         self.on(tab.select, self._follow_segment, busy=self.viewer)
 
     def _open(self, call: Call, choice: Choice) -> Changes:
+        call.visitor.held.pop("regions mask", None)
         call.hold(shown := choice.open(lambda scan: RegionsView(scan, choice.upload)))
         call.visitor.held["regions followed"] = getattr(call.visitor.held.get("segment"), "id", None)
         return self._show(call, shown)
@@ -114,11 +114,12 @@ class RegionsTab(Tab):
         return self.opener.offer(call, held["segment choice"]) | self._open(call, held["segment choice"])
 
     def _compare(self, call: Call) -> Changes:
-        upload = uploads.claim(call.picked.get("upload"))
+        upload = call.upload()
         shown: RegionsView = call.held(RegionsView.slot)
         with upload.reading():
             path = upload.files[0] if len(upload.files) == 1 else upload.files[0].parent
-            shown.compare_with(read_region_mask(path, shown.scan), upload)
+            shown.compare_with(read_region_mask(path, shown.scan))
+        call.visitor.held["regions mask"] = Choice([], upload)
         return self._show(call, shown)
 
     def _empty(self) -> Changes:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
+from dbt_mass.formats.overlay import encode
 from dbt_mass.models.inputs import Inputs
 from dbt_mass.models.recipe import Preprocess
-from dbt_mass_webui.view import data_url
 
 PLAIN = Preprocess(tone="stretch")
 PAPERS = {
@@ -25,7 +25,7 @@ PAPERS = {
 class Step(NamedTuple):
     title: str
     meaning: str
-    picture: str
+    jpeg: bytes
 
 
 def steps(own: Inputs, z: int) -> list[Step]:
@@ -33,6 +33,6 @@ def steps(own: Inputs, z: int) -> list[Step]:
     inputs = {caption: Inputs(own.framing, settings) for caption, settings in PAPERS.items()}
     inputs["This model's input", "What the network in use was given."] = own
     return [
-        Step(*caption, data_url((prepared[z].clip(0, 1) * 255).astype(np.uint8), "jpeg"))
+        Step(*caption, encode((prepared[z].clip(0, 1) * 255).astype(np.uint8), ".jpg"))
         for caption, prepared in inputs.items()
     ]

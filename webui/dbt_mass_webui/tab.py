@@ -1,8 +1,10 @@
 """What the tabs share: panels of HTML, and events that know their visitor and end in a sentence if they fail."""
 
 import json
+import logging
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from traceback import format_tb
 from typing import Any
 
 import gradio as gr
@@ -11,10 +13,12 @@ from dbt_mass.errors import InputError
 from dbt_mass.segmentation.masses import Progress
 from dbt_mass_webui.markup import part
 from dbt_mass_webui.routes import GONE, address_of
+from dbt_mass_webui.uploads import Upload, claim
 from dbt_mass_webui.view import View
 from dbt_mass_webui.visitors import VISITORS, Visitor
 
 Changes = dict[Any, Any]  # a new value or a `gr.update` for each component that changes
+UNFORESEEN = "that failed through a fault in dbt-mass; the server's terminal shows where"
 # Two at once, for all visitors: each already uses every core, and more would only take more memory.
 LONG_WORK: dict[str, Any] = {"concurrency_id": "long work", "concurrency_limit": 2}
 
@@ -47,6 +51,12 @@ class Call:
     values: Mapping[Any, Any]
     picked: Mapping[str, Any]
     bar: gr.Progress
+    claimed: list[Upload] = field(default_factory=list)
+
+    def upload(self) -> Upload:
+        """What a drop zone sent. It is deleted after the event, unless the visitor then holds it."""
+        self.claimed.append(claim(self.picked.get("upload")))
+        return self.claimed[-1]
 
     def held(self, slot: str) -> Any:
         if slot not in self.visitor.held:
@@ -91,7 +101,7 @@ class Tab:
     ) -> None:
         """Long work queues, and shows its progress on `busy`. The rest answers at once.
 
-        After an `InputError`, `failed` clears what must not stand beside its sentence.
+        After an error, `failed` clears what must not stand beside its sentence.
         """
 
         def run(
@@ -100,12 +110,17 @@ class Tab:
             event: gr.EventData,
             bar: gr.Progress = gr.Progress(),  # noqa: B008
         ) -> Changes:
-            visitor = VISITORS.enter(request.session_hash or "")
+            call = Call(request, VISITORS.enter(request.session_hash or ""), values, event._data or {}, bar)
             try:
-                return {self.notice: ""} | work(Call(request, visitor, values, event._data or {}, bar))
+                return {self.notice: ""} | work(call)
             except InputError as error:
                 return failed() | self.complaint(error)
+            except Exception as error:
+                # Without its message, which could name a patient's file.
+                logging.error("%s on the page\n%s", type(error).__name__, "".join(format_tb(error.__traceback__)))
+                return failed() | self.complaint(InputError(UNFORESEEN))
             finally:
+                call.visitor.tidy(call.claimed)
                 VISITORS.make_room()
 
         pace = LONG_WORK | {"show_progress_on": busy} if busy else {"queue": False, "show_progress": "hidden"}

@@ -1,4 +1,4 @@
-"""Uploaded files. Each upload has a private folder, which is deleted as soon as nothing uses it.
+"""Uploaded files. Each upload has a private folder, which is deleted once its visitor is done with it.
 
 Gradio's own store is not used: it files uploads by their content, so two visitors can share one file, and it
 flattens folders and limits only each single file.
@@ -97,14 +97,13 @@ async def receive(content_type: str, body: AsyncIterator[bytes], parent: Path, l
         async for chunk in body:
             upload.size += len(chunk)
             refuse_over(upload.size, limit)
-            if sum(other.size for other in _alive) > FULL_UPLOADS * limit:
+            if sum(other.size for other in _alive if other.delete.alive) > FULL_UPLOADS * limit:
                 raise InputError("the server is full of other visitors' scans; try again in a few minutes")
             parser.write(chunk)
         if not upload.files:
             raise InputError("no file arrived")
     except BaseException as error:
         upload.delete()
-        upload.size = 0
         if isinstance(error, FormParserError | OSError):
             raise InputError(f"the upload could not be stored ({one_line(error)})") from None
         raise
@@ -126,8 +125,8 @@ def claim(first_file: object) -> Upload:
 
 def drop_unclaimed() -> None:
     for key, upload in list(_unclaimed.items()):
-        if time.monotonic() - upload.arrived > UNCLAIMED_SECONDS:
-            _unclaimed.pop(key, None)
+        if time.monotonic() - upload.arrived > UNCLAIMED_SECONDS and _unclaimed.pop(key, None):
+            upload.delete()
 
 
 def _is_one_volume(stack: Source, alone: list[Source]) -> bool:

@@ -1,6 +1,5 @@
 """A scan in the viewer. The browser is sent pixels at full depth, and outlines as polygons on the scan's grid."""
 
-import base64
 import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -15,6 +14,7 @@ from dbt_mass.imaging.finding import Shape
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.imaging.segmentation import PECTORAL
 from dbt_mass.preprocess.resample import resize, scaled
+from dbt_mass_webui.markup import as_base64
 from dbt_mass_webui.uploads import Upload
 
 LARGEST_SIDE = 4096
@@ -119,17 +119,13 @@ class View:
         wash = self.wash(z) if with_wash else None
         return {
             "outlines": [outline._asdict() for outline in self.outlines(z) if outline.polygons],
-            "wash": None if wash is None else data_url(cv2.cvtColor(wash, cv2.COLOR_RGBA2BGRA), "png"),
+            "wash": None if wash is None else _png(wash),
         }
 
 
 def shrunk(plane: np.ndarray, long_side: int) -> np.ndarray:
     """As float32, no larger than `long_side`."""
     return resize(plane, scaled(plane.shape, min(long_side / max(plane.shape), 1)))
-
-
-def data_url(picture: np.ndarray, kind: str) -> str:
-    return f"data:image/{kind};base64,{base64.b64encode(cv2.imencode(f'.{kind}', picture)[1].tobytes()).decode()}"
 
 
 def shape_outline(key: str, shape: Shape, z: int) -> Outline:
@@ -167,3 +163,7 @@ def _polygons(
     contours, _ = cv2.findContours(mask.astype(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)
     smooth = (cv2.approxPolyDP(contour, 0.7, True)[:, 0] for contour in contours)
     return [((points + 0.5) * stretch + corner).round(1).ravel().tolist() for points in smooth]
+
+
+def _png(rgba: np.ndarray) -> str:
+    return f"data:image/png;base64,{as_base64(cv2.imencode('.png', rgba[..., [2, 1, 0, 3]])[1].tobytes())}"

@@ -11,9 +11,12 @@ export function pathOf(polygons, camera, closed = true) {
 }
 
 export function drawOutline(context, polygons, style, camera) {
-  Object.assign(context, { strokeStyle: rgb(style.colour), lineWidth: style.width, lineJoin: "round", lineCap: "round" });
-  context.setLineDash(style.dashed ? [4, 4] : []);
-  context.stroke(pathOf(polygons, camera));
+  const path = pathOf(polygons, camera);
+  Object.assign(context, { strokeStyle: "rgb(0 0 0 / 70%)", lineWidth: style.width, lineJoin: "round", lineCap: "round" });
+  if (style.dashed) context.stroke(path); // Dark between the dashes, so that it shows on dense tissue too.
+  context.strokeStyle = rgb(style.colour);
+  context.setLineDash(style.dashed ? [3, 5] : []);
+  context.stroke(path);
   context.setLineDash([]);
   if (style.label) {
     const [xs, ys] = [0, 1].map((axis) => polygons.flatMap((flat) => flat.filter((_, at) => at % 2 === axis)));

@@ -335,6 +335,6 @@ function toggle(text, isOn, onclick, colour) {
 }
 
 function tick({ slices: [first, last], colour }, depth) {
-  const [left, width] = [(100 * first) / depth, (100 * (last - first + 1)) / depth];
-  return element("i", { style: `left: ${left}%; width: ${width}%; background: ${rgb(colour)}` });
+  const [left, width] = [first, last - first].map((slices) => (100 * slices) / (depth - 1));
+  return element("i", { style: `left: ${left}%; width: calc(${width}% + 8px); background: ${rgb(colour)}` });
 }
