@@ -1,19 +1,21 @@
-"""A data set: a folder with `cases.csv` and, optionally, `boxes.csv`."""
+"""A data set: a folder with `cases.csv` and, optionally, `boxes.csv`; or BCS-DBT or mini-MIAS as they come."""
 
-import functools
-import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from dbt_mass.cohort import bcs_dbt, mini_mias
+from dbt_mass.cohort.case import Case as Case
+from dbt_mass.cohort.case import Mark as Mark
+from dbt_mass.cohort.case import file_digest as file_digest
+from dbt_mass.cohort.paths import Paths
 from dbt_mass.cohort.table import Row, read_table
-from dbt_mass.errors import InputError, one_line
-from dbt_mass.formats.reader import read, visible_entries
-from dbt_mass.imaging.box import Box
-from dbt_mass.imaging.scan import Scan, Spacing
+from dbt_mass.errors import InputError
+from dbt_mass.imaging.scan import Spacing
 
+PUBLIC_SETS = (bcs_dbt, mini_mias)
 SPLITS = {
     "": "",
     **dict.fromkeys(("train", "training"), "train"),
@@ -22,82 +24,30 @@ SPLITS = {
 }
 
 
-@dataclass(frozen=True)
-class Mark:
-    """A reader's box. One that is not a mass (a distortion, say) counts neither for nor against a model."""
-
-    box: Box
-    is_mass: bool = True
-    has_slice: bool = False
-
-
-@dataclass(frozen=True)
-class Case:
-    """One row of `cases.csv`. `marks` is None without a `boxes.csv`, and empty for a scan with no mass."""
-
-    image: Path
-    patient: str = ""
-    site: str = ""
-    split: str = ""
-    view: str = ""
-    spacing: Spacing | None = None
-    mask: Path | None = None
-    regions: Path | None = None
-    marks: tuple[Mark, ...] | None = None
-    was_read: bool = True
-    mass_only: bool = True
-
-    @property
-    def patient_key(self) -> str:
-        """A patient is a hospital plus an id. Empty when the patient is unknown."""
-        return f"{self.site}/{self.patient}".casefold() if self.patient else ""
-
-    @functools.cached_property
-    def identities(self) -> tuple[str, ...]:
-        """What a model's card remembers: the patient, and the file's content in case it returns under another name."""
-        content = file_digest(self.image)
-        return (content, self.patient_key) if self.patient_key else (content,)
-
-    @property
-    def has_mass_labels(self) -> bool:
-        return self.was_read and (self.mask is not None or self.marks is not None)
-
-    @property
-    def teaches_masses(self) -> bool:
-        """False too where the mask also outlines other findings."""
-        return self.has_mass_labels and self.mass_only
-
-    def scan(self) -> Scan:
-        scan = read(self.image)
-        for mark in self.marks or ():
-            if scan.is_volume and not mark.has_slice:
-                raise InputError("a box on a volume needs its slice, in the column z of boxes.csv")
-            if not Box(0, 0, scan.shape[2], scan.shape[1]).holds(*mark.box.centre) or not 0 <= mark.box.z < scan.depth:
-                raise InputError("a box in boxes.csv lies outside the image")
-        return scan.with_spacing(self.spacing)
-
-
-def file_digest(path: Path) -> str:
-    try:
-        if path.is_dir():
-            return hashlib.sha256("".join(map(file_digest, visible_entries(path))).encode()).hexdigest()
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{path}: {one_line(error).lower()}") from error
-
-
 def is_dataset(folder: Path) -> bool:
-    return _table(folder, "cases.csv") is not None
+    return folder.is_dir() and (_table(folder, "cases.csv") is not None or any(s.is_in(folder) for s in PUBLIC_SETS))
 
 
-def read_dataset(folder: Path) -> list[Case]:
-    cases_table, boxes_table = _table(folder, "cases.csv"), _table(folder, "boxes.csv")
-    if cases_table is None:
-        raise InputError(f"{folder} is not a data set: it has no cases.csv")
+def read_dataset(folder: Path, labels: bool = True) -> list[Case]:
+    """Without `labels`, no boxes are read, which spares decoding BCS-DBT's volumes to place them."""
+    if cases_table := _table(folder, "cases.csv"):
+        return _read_tables(Paths(folder), cases_table, _table(folder, "boxes.csv") if labels else None)
+    for public in PUBLIC_SETS if folder.is_dir() else ():
+        if public.is_in(folder):
+            found: list[Case] = public.read_cases(folder, labels)
+            return found
+    raise InputError(f"{folder} is not a data set: it has no cases.csv, BCS-DBT table of paths or mini-MIAS Info.txt")
+
+
+def read_datasets(folders: Iterable[Path]) -> dict[Path, list[Case]]:
+    """Each data set's cases, by its full path. One that is named twice counts once."""
+    return {folder.resolve(): read_dataset(folder) for folder in folders}
+
+
+def _read_tables(paths: Paths, cases_table: Path, boxes_table: Path | None) -> list[Case]:
     cases: dict[Path, Case] = {}
     for row in read_table(cases_table, ["image"]):
-        case = _case(folder, row)
+        case = _case(paths, row)
         if cases.setdefault(case.image, case) is not case:
             raise row.error("this image is listed twice")
     if not cases:
@@ -108,7 +58,7 @@ def read_dataset(folder: Path) -> list[Case]:
         return list(cases.values())
     marks = defaultdict(list)
     for row in read_table(boxes_table, ["image", "x", "y", "width", "height"]):
-        image = _path(folder, row, "image")
+        image = _path(paths, row, "image")
         if image not in cases:
             # Dropping the box would turn its scan into a normal one.
             raise row.error(f"{row.text('image')!r} is not an image in cases.csv")
@@ -116,21 +66,16 @@ def read_dataset(folder: Path) -> list[Case]:
     return [replace(case, marks=tuple(marks[image])) for image, case in cases.items()]
 
 
-def read_datasets(folders: Iterable[Path]) -> dict[Path, list[Case]]:
-    """Each data set's cases, by its full path. One that is named twice counts once."""
-    return {folder.resolve(): read_dataset(folder) for folder in folders}
-
-
 def _table(folder: Path, name: str) -> Path | None:
     return next((path for path in folder.iterdir() if path.name.lower() == name), None) if folder.is_dir() else None
 
 
-def _path(folder: Path, row: Row, column: str) -> Path | None:
-    return folder / row.text(column).replace("\\", "/") if row.text(column) else None
+def _path(paths: Paths, row: Row, column: str) -> Path | None:
+    return paths.locate(row.text(column)) if row.text(column) else None
 
 
-def _case(folder: Path, row: Row) -> Case:
-    image, split = _path(folder, row, "image"), SPLITS.get(row.text("split").lower())
+def _case(paths: Paths, row: Row) -> Case:
+    image, split = _path(paths, row, "image"), SPLITS.get(row.text("split").lower())
     if image is None:
         raise row.error("image is empty")
     if split is None:
@@ -149,17 +94,13 @@ def _case(folder: Path, row: Row) -> Case:
         split=split,
         view=row.text("view").upper(),
         spacing=spacing,
-        mask=_path(folder, row, "mask"),
-        regions=_path(folder, row, "regions"),
+        mask=_path(paths, row, "mask"),
+        regions=_path(paths, row, "regions"),
         was_read=row.flag("read", default=True),
         mass_only=row.flag("mass_only", default=True),
     )
 
 
 def _mark(row: Row) -> Mark:
-    x, y, width, height = (row.pixels(column) for column in ("x", "y", "width", "height"))
-    z, depth = row.pixels("z", default=0), row.pixels("depth", default=1)
-    if min(width, height, depth) < 1:
-        raise row.error("width, height and depth must be at least 1")
     is_mass = bool(re.search(r"(?<!non.)(?<!no )\bmass(es)?\b", row.text("kind").lower() or "mass"))
-    return Mark(Box(x, y, width, height, z, depth), is_mass, row.number("z") is not None)
+    return Mark(row.box(), is_mass, row.number("z") is not None)

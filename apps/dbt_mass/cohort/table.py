@@ -9,10 +9,15 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dbt_mass.errors import InputError, one_line
+from dbt_mass.imaging.box import Box
 
 SEPARATORS = ",;\t|"
 UNKNOWN = ("", "na", "n/a", "nan", "null", "none", "-")
+TOTAL = re.compile(r"((grand|sub)[ -]?)?(totals?|sum)(\s*[:(=].*|\s+[\w ]+:?)?", re.IGNORECASE)
+HEADER_WITHIN = 2**13  # characters
 TRUTH = {**dict.fromkeys(("true", "yes", "y", "1"), True), **dict.fromkeys(("false", "no", "n", "0"), False)}
+
+Lines = Iterator[tuple[int, list[str]]]
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,13 @@ class Row:
             raise self.error(f"{column} is empty")
         return default
 
+    def box(self, z: str = "z") -> Box:
+        x, y, width, height = (self.pixels(column) for column in ("x", "y", "width", "height"))
+        first, depth = self.pixels(z, default=0 if z == "z" else None), self.pixels("depth", default=1)
+        if min(width, height, depth) < 1:
+            raise self.error("width, height and depth must be at least 1")
+        return Box(x, y, width, height, first, depth)
+
     def flag(self, column: str, default: bool) -> bool:
         text = self.text(column).lower()
         if text and text not in TRUTH:
@@ -62,13 +74,8 @@ class Row:
 def read_table(path: Path, required: Collection[str]) -> list[Row]:
     """The rows under the first line that names all the `required` columns."""
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        for separator in SEPARATORS:
-            lines = _lines(text, separator)
-            for _, cells in lines:
-                header = [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
-                if set(required) <= set(header):
-                    return list(_rows(path.name, header, lines))
+        if found := _below_header(path.read_text(encoding="utf-8-sig"), required):
+            return list(_rows(path.name, *found, required))
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text; save it as CSV UTF-8") from None
     except (OSError, csv.Error) as error:
@@ -76,18 +83,48 @@ def read_table(path: Path, required: Collection[str]) -> list[Row]:
     raise InputError(f"{path.name} needs a header with the columns {', '.join(required)}")
 
 
-def _lines(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
+def has_columns(path: Path, required: Collection[str]) -> bool:
+    """Judged by the file's beginning. False for what is not a table."""
+    try:
+        with path.open(encoding="utf-8-sig", errors="replace") as file:
+            return _below_header(file.read(HEADER_WITHIN), required) is not None
+    except (OSError, csv.Error):
+        return False
+
+
+def _below_header(text: str, required: Collection[str]) -> tuple[list[str], Lines] | None:
+    for separator in SEPARATORS:
+        lines = _lines(text, separator)
+        for _, cells in lines:
+            if set(required) <= set(header := _as_header(cells)):
+                return header, lines
+    return None
+
+
+def _as_header(cells: list[str]) -> list[str]:
+    return [re.sub(r"[\s-]+", "_", cell.lower()) for cell in cells]
+
+
+def _lines(text: str, separator: str) -> Lines:
     reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     for cells in reader:
         if any(stripped := [cell.strip() for cell in cells]):
             yield reader.line_num, stripped
 
 
-def _rows(name: str, header: list[str], lines: Iterator[tuple[int, list[str]]]) -> Iterator[Row]:
+def _rows(name: str, header: list[str], lines: Lines, required: Collection[str]) -> Iterator[Row]:
     if twice := {column for column in header if column and header.count(column) > 1}:
         raise InputError(f"{name} has two columns named {min(twice)}")
     for number, cells in lines:
         row = Row(f"{name} line {number}", dict(zip(header, cells, strict=False)))
+        if _as_header(cells) == header or _is_total(row, cells, required):
+            continue
         if any(cells[len(header) :]):
             raise row.error("it has more cells than the header")
         yield row
+
+
+def _is_total(row: Row, cells: list[str], required: Collection[str]) -> bool:
+    """It begins with the word, and names no file. So a patient called Sum is kept."""
+    names_a_file = any(re.search(r"[/\\]|\.[a-z]", row.text(column), re.IGNORECASE) for column in required)
+    return TOTAL.fullmatch(next(filter(None, cells))) is not None and not names_a_file

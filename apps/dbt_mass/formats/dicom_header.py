@@ -1,5 +1,6 @@
 """What a DICOM header says about geometry and display, wherever the vendor has put it."""
 
+import logging
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -7,28 +8,26 @@ from typing import Any
 import numpy as np
 from pydicom import Dataset
 
+from dbt_mass.formats.voxels import LPS_TO_RAS
 from dbt_mass.imaging.scan import Spacing
 
 THICKEST_SLICE_MM = 10  # BCS-DBT gives the whole breast's thickness as the slice's.
-LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
-DISPLAY_TAGS = {
-    "PixelValueTransformationSequence": ("RescaleSlope", "RescaleIntercept", "ModalityLUTSequence"),
-    "FrameVOILUTSequence": ("WindowCenter", "WindowWidth", "VOILUTFunction", "VOILUTSequence"),
-    "": ("PhotometricInterpretation", "BitsStored", "PixelRepresentation"),
-}
+PIXEL_SIZE_TAGS = (
+    ("PixelMeasuresSequence", "PixelSpacing"),
+    ("FramePixelDataPropertiesSequence", "ImagerPixelSpacing"),
+    ("", "NominalScannedPixelSpacing"),
+)
 
 # pydicom's warnings quote header values, which can identify a patient.
 warnings.filterwarnings("ignore", module="pydicom")
+logging.getLogger("pydicom").setLevel(logging.CRITICAL)
 
 
-def find(header: Dataset, group: str, keyword: str) -> Any:
-    """A value from the shared functional group, else the first frame's, else the top level. None if empty."""
-    holders = [
-        item
-        for sequence in ("SharedFunctionalGroupsSequence", "PerFrameFunctionalGroupsSequence")
-        for groups in header.get(sequence, ())[:1]
-        for item in groups.get(group, ())
-    ]
+def find(header: Dataset, group: str, keyword: str, frame: int = 0) -> Any:
+    """A value from the frame's functional group, else the shared one, else the top level. None if empty."""
+    own = (header.get("PerFrameFunctionalGroupsSequence") or ())[frame : frame + 1]
+    shared = (header.get("SharedFunctionalGroupsSequence") or ())[:1]
+    holders = [item for groups in (*own, *shared) for item in groups.get(group) or ()]
     return next((h[keyword].value for h in (*holders, header) if keyword in h and not h[keyword].is_empty), None)
 
 
@@ -37,28 +36,45 @@ def kind(header: Dataset) -> str:
     return str(sop_class.name) if sop_class and not sop_class.is_private else "of an unknown kind"
 
 
-def display_settings(header: Dataset) -> Dataset:
-    """The rescale and window tags in one flat data set, as pydicom's functions want them."""
-    settings = Dataset()
-    settings.file_meta = header.file_meta
-    for group, keywords in DISPLAY_TAGS.items():
-        for keyword in keywords:
-            if (value := find(header, group, keyword)) is not None:
-                setattr(settings, keyword, value)
-    if np.min(settings.get("WindowWidth", 0)) < 1:
-        settings.pop("WindowCenter", None)
-    return settings
-
-
 def frame_positions(header: Dataset) -> list[np.ndarray]:
     frames = header.get("PerFrameFunctionalGroupsSequence", ())
     items = [item for frame in frames for item in frame.get("PlanePositionSequence", ())] or [header]
     return [np.array(item.ImagePositionPatient, float) for item in items if item.get("ImagePositionPatient")]
 
 
+def geometry(header: Dataset, positions: Sequence[np.ndarray]) -> tuple[Spacing | None, np.ndarray | None]:
+    """The spacing within the breast, and the affine."""
+    size = spacing(header, positions)
+    placed = affine(header, positions, size)
+    if size is None or min(size.x, size.y) >= 1:  # What converters put when they do not know
+        return None, placed
+    # PS3.3 10.7.1: a pixel spacing equal to the imager's is on the detector, where the breast's shadow is enlarged.
+    if (size.y, size.x) == _pair(header.get("ImagerPixelSpacing")) and len(positions) < 2:
+        factor = max(float(header.get("EstimatedRadiographicMagnificationFactor") or 1), 1)
+        size = Spacing(size.x / factor, size.y / factor, size.z)
+    return size, placed
+
+
+def pixel_size(header: Dataset) -> tuple[float, float] | None:
+    """Millimetres between rows and between columns, from the first tag that gives them."""
+    return next((pair for tags in PIXEL_SIZE_TAGS if (pair := _pair(find(header, *tags)))), None)
+
+
+def places(header: Dataset, positions: Sequence[np.ndarray]) -> list[float]:
+    """Millimetres along the slices' normal. Empty without an orientation."""
+    placed = affine(header, positions[:1], None)
+    return [] if placed is None else [round(float(LPS_TO_RAS[:3, :3] @ at @ placed[:3, 2]), 3) for at in positions]
+
+
+def place(header: Dataset) -> float | None:
+    """Of a file that is one slice."""
+    along = places(header, frame_positions(header)[:1])
+    return along[0] if along else None if header.get("SliceLocation") is None else float(header.SliceLocation)
+
+
 def spacing(header: Dataset, positions: Sequence[np.ndarray]) -> Spacing | None:
-    plane = find(header, "PixelMeasuresSequence", "PixelSpacing") or header.get("ImagerPixelSpacing")
-    if not plane or min(sizes := np.resize(np.array(plane, float), 2).tolist()) <= 0:
+    """As the header states it."""
+    if (sizes := pixel_size(header)) is None:
         return None
     stated = (find(header, "PixelMeasuresSequence", tag) for tag in ("SpacingBetweenSlices", "SliceThickness"))
     steps = (abs(float(step or 0)) for step in (np.linalg.norm(_step(positions)), *stated))
@@ -80,6 +96,11 @@ def affine(header: Dataset, positions: Sequence[np.ndarray], size: Spacing | Non
     matrix[:3] = np.column_stack([across * size.x, down * size.y, normal * onward, positions[0]])
     placed: np.ndarray = LPS_TO_RAS @ matrix
     return placed
+
+
+def _pair(value: Any) -> tuple[float, float] | None:
+    down, across = np.resize(np.array(value or 0, float), 2).tolist()
+    return (down, across) if min(down, across) > 0 else None
 
 
 def _step(positions: Sequence[np.ndarray]) -> np.ndarray:

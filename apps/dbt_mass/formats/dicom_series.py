@@ -1,84 +1,54 @@
-"""Groups a folder's DICOM files into scans: a mammogram is one file, and a volume may be a file a slice."""
+"""A volume that is stored as a DICOM file a slice."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-import pydicom
 
-from dbt_mass.errors import InputError
-from dbt_mass.formats import dicom_header
-from dbt_mass.formats.reader import read_stack, reading
-from dbt_mass.imaging.origin import Origin
-from dbt_mass.imaging.scan import Scan
-
-SAME_IN_A_VOLUME = (
-    "SeriesInstanceUID",
-    "Rows",
-    "Columns",
-    "ViewPosition",
-    "ImageLaterality",
-    "Laterality",
-    "ViewCodeSequence",
-)
-FEWEST_UNPLACED_SLICES = 5  # Fewer files without positions are more likely repeated views of one breast.
-
-
-def group(paths: Sequence[Path]) -> Iterator[list[Path]]:
-    """The files of each scan. Reports and directories are passed over, and a damaged file stands alone."""
-    series = defaultdict(list)
-    for path in paths:
-        try:
-            with reading():
-                header = _header(path)
-                if "Rows" not in header and "Image" not in (kind := dicom_header.kind(header)) and "Storage" in kind:
-                    continue
-                alone = int(header.get("NumberOfFrames") or 1) > 1 or not header.get("SeriesInstanceUID")
-                key = path if alone else tuple(str(header.get(tag)) for tag in SAME_IN_A_VOLUME)
-                series[key].append((path, _place(header)))
-        except InputError:
-            yield [path]
-    for members in series.values():
-        files = [path for path, _ in members]
-        placed = len({place for _, place in members if place is not None}) > 1
-        if placed or len(files) >= FEWEST_UNPLACED_SLICES:
-            yield files
-        else:
-            yield from ([path] for path in files)
+from dbt_mass.errors import InputError, naming, reading
+from dbt_mass.formats import dicom_content, dicom_header
+from dbt_mass.formats.dicom import check_usable
+from dbt_mass.formats.dicom_display import display
+from dbt_mass.formats.dicom_file import DicomFile, open_dicom
+from dbt_mass.formats.dicom_frames import stored_frame
+from dbt_mass.formats.slice_order import check_even
+from dbt_mass.imaging.scan import Scan, check_size
 
 
 def read_series(paths: Sequence[Path], name: str) -> Scan:
     """One volume, in order of position or else of instance number. Gaps and repeats are refused."""
+    check_size((len(paths), 1, 1))
     with reading():
-        headers = [_header(path) for path in paths]
-        places = [_place(header) for header in headers]
-        if None in places or len(set(places)) == 1:
-            places = [header.get("InstanceNumber") for header in headers]
-        if None in places:
-            raise InputError("its slices have neither positions nor instance numbers, so their order is unknown")
-        keys = np.array(places, float)
-        order = np.argsort(keys).tolist()
-        steps = np.diff(keys[order])
-        if steps.min() == 0:
-            raise InputError("two of its slices are at the same position")
-        if steps.max() > 1.5 * steps.min():
-            raise InputError("the series has slices missing")
-        positions = [position for index in order for position in dicom_header.frame_positions(headers[index])]
-        spacing = dicom_header.spacing(headers[order[0]], positions)
-        affine = dicom_header.affine(headers[order[0]], positions, spacing)
-    files = tuple(paths[index] for index in order)
-    return replace(read_stack(files, name), spacing=spacing, affine=affine, origin=Origin(files=files))
+        files = _in_order([_open(path) for path in paths])
+        first = files[0].header
+        if (stated := int(first.get("ImagesInAcquisition") or 0)) > len(files):
+            raise InputError(f"the series has slices missing: {len(files)} of {stated} are here")
+        positions = [position for file in files for position in dicom_header.frame_positions(file.header)]
+        geometry = dicom_header.geometry(first, positions)
+        origin = dicom_content.origin(first, tuple(file.path for file in files), len(files))
+        show = display(files[len(files) // 2].header, 0)
+
+    def decode(z: int, halvings: int) -> np.ndarray:
+        with naming(files[z].path.name), reading():
+            return show(stored_frame(files[z], 0, halvings), files[z].header, 0)
+
+    return Scan(name, (len(files), first.Rows, first.Columns), decode, *geometry, origin=origin)
 
 
-def _header(path: Path) -> pydicom.Dataset:
-    return pydicom.dcmread(path, stop_before_pixels=True)
+def _open(path: Path) -> DicomFile:
+    with naming(path.name), reading():
+        check_usable(file := open_dicom(path))
+    return file
 
 
-def _place(header: pydicom.Dataset) -> float | None:
-    """Millimetres along the slices' normal."""
-    placed = dicom_header.affine(header, dicom_header.frame_positions(header), None)
-    if placed is not None:
-        return round(float(placed[:3, 3] @ placed[:3, 2]), 3)
-    return None if header.get("SliceLocation") is None else float(header.SliceLocation)
+def _in_order(files: list[DicomFile]) -> list[DicomFile]:
+    if len({(file.depth, file.header.Rows, file.header.Columns) for file in files}) > 1:
+        raise InputError("the slices of a series must be flat images of one size")
+    places = [dicom_header.place(file.header) for file in files]
+    if None in places or len(set(places)) == 1:
+        places = [file.header.get("InstanceNumber") for file in files]
+    if None in places:
+        raise InputError("its slices have neither positions nor instance numbers, so their order is unknown")
+    keys = np.array(places, float)
+    check_even(sorted(keys))
+    return [files[index] for index in np.argsort(keys)]

@@ -22,7 +22,7 @@ SYNONYMS = {
 }
 
 
-def read(path: Path, name: str) -> Scan:
+def read(path: Path, name: str, labels: bool = False) -> Scan:
     header, block = _open(path)
     count = len(block.sides)
 
@@ -32,7 +32,7 @@ def read(path: Path, name: str) -> Scan:
     sizes = numbers("ElementSpacing", numbers("ElementSize", np.ones(count)))
     axes = numbers("TransformMatrix", np.eye(count)) * sizes[:, None]
     affine = voxels.LPS_TO_RAS @ voxels.placement(axes, numbers("Offset", np.zeros(count)).tolist())
-    return voxels.as_scan(block, name, sizes.tolist(), affine)
+    return voxels.as_scan(block, name, sizes.tolist(), affine, labels)
 
 
 def data_path(path: Path) -> Path:

@@ -16,7 +16,7 @@ from dbt_mass.imaging.scan import Scan
 logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)  # Damage is reported once, as an error.
 
 
-def read(path: Path, name: str) -> Scan:
+def read(path: Path, name: str, labels: bool = False) -> Scan:
     image = nibabel.load(path)
     if not isinstance(image, nibabel.Nifti1Image) or image.get_data_dtype().kind not in "uif":
         raise InputError("it does not hold grey values")
@@ -24,7 +24,7 @@ def read(path: Path, name: str) -> Scan:
     unpack = igzip.open if path.name.lower().endswith(".gz") else None
     block = voxels.Block(path, image.shape, stored.dtype, unpack=unpack, skip=stored.offset)
     unit = voxels.MILLIMETRES.get(image.header.get_xyzt_units()[0], 1)
-    scan = voxels.as_scan(block, name, [size * unit for size in image.header.get_zooms()], image.affine)
+    scan = voxels.as_scan(block, name, [size * unit for size in image.header.get_zooms()], image.affine, labels)
     slope, intercept = np.float32(stored.slope), np.float32(stored.inter)
     if (slope, intercept) == (1, 0):
         return scan

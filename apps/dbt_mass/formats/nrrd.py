@@ -25,18 +25,18 @@ TO_RAS = {
 CHANNEL_KINDS = ("list", "vector", "color", "complex", "matrix")
 
 
-def read(path: Path, name: str) -> Scan:
+def read(path: Path, name: str, labels: bool = False) -> Scan:
     header, block = _open(path)
     kinds = zip(header.get("kinds", ()), block.sides, strict=False)
     if any(side > 1 and any(word in str(kind).lower() for word in CHANNEL_KINDS) for kind, side in kinds):
         raise InputError("it has several channels or layers; save one of them, or a label map")
     unit = voxels.MILLIMETRES.get((header.get("space units") or header.get("units") or ["mm"])[0], 1)
     if "space directions" not in header:
-        return voxels.as_scan(block, name, unit * np.nan_to_num(header.get("spacings", [1, 1]), nan=1), None)
+        return voxels.as_scan(block, name, unit * np.nan_to_num(header.get("spacings", [1, 1]), nan=1), None, labels)
     axes = unit * np.array(header["space directions"], float)[:3]
     placed = voxels.placement(axes, unit * header.get("space origin", np.zeros(3)))
     to_ras = TO_RAS.get(header.get("space", "").lower(), voxels.LPS_TO_RAS)
-    return voxels.as_scan(block, name, np.linalg.norm(axes, axis=1), to_ras @ placed)
+    return voxels.as_scan(block, name, np.linalg.norm(axes, axis=1), to_ras @ placed, labels)
 
 
 def data_path(path: Path) -> Path:

@@ -1,120 +1,91 @@
 """The one reader: any supported file to a `Scan`."""
 
 import importlib
-import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dbt_mass.errors import InputError, one_line
+from dbt_mass.errors import InputError, naming
+from dbt_mass.errors import reading as reading
+from dbt_mass.formats.kinds import PLAIN_IMAGES, format_of, scan_name, visible_entries
+from dbt_mass.formats.slice_order import check_numbering, name_pattern
 from dbt_mass.imaging.scan import Scan
 
-FORMAT_OF_SUFFIX = {
-    **dict.fromkeys((".png", ".jpg", ".jpeg", ".pgm", ".bmp", ".gif"), "picture"),
-    **dict.fromkeys((".tif", ".tiff"), "tiff"),
-    **dict.fromkeys((".nii", ".nii.gz"), "nifti"),
-    **dict.fromkeys((".nrrd", ".nhdr"), "nrrd"),
-    **dict.fromkeys((".mha", ".mhd"), "metaimage"),
-    **dict.fromkeys((".dcm", ".dicom"), "dicom"),
-}
+if TYPE_CHECKING:
+    from dbt_mass.formats.search import Survey
+
+FORMATS = "PNG, JPEG, PGM, BMP, GIF, TIFF, NIfTI, NRRD, MetaImage, zip or DICOM"
 
 
 def read(path: str | PathLike[str]) -> Scan:
-    """Opens a PNG, JPEG, PGM, BMP, GIF, TIFF, NIfTI or DICOM file, or a folder of one volume's slices.
+    """Opens a DICOM, NIfTI, NRRD, MetaImage, TIFF, PNG, JPEG, PGM, BMP or GIF file, or a folder or zip of one scan.
 
     Raises `InputError` with the cause if it cannot.
     """
-    file = Path(path)
-    with reading():
-        if file.is_dir():
-            return _read_folder(file)
-        if file.stat().st_size == 0:
-            raise InputError("the file is empty")
-        module = format_of(file)
-        if module is None:
-            raise InputError("not a PNG, JPEG, PGM, BMP, GIF, TIFF, NIfTI, NRRD, MetaImage or DICOM file")
-        scan: Scan = importlib.import_module(f"dbt_mass.formats.{module}").read(file, scan_name(file))
-    return scan
+    return _read(Path(path), labels=False)
 
 
 def read_values(path: Path) -> Scan:
     """As `read`, for a mask: the stored values are the labels, whatever colours they are drawn in."""
-    with reading():
-        if path.is_file() and path.stat().st_size and (module := format_of(path)) in ("picture", "tiff"):
-            scan: Scan = importlib.import_module(f"dbt_mass.formats.{module}").read(path, path.name, labels=True)
-            return scan
-    return read(path)
+    return _read(path, labels=True)
 
 
-def read_stack(paths: Sequence[Path], name: str) -> Scan:
+def read_stack(paths: Sequence[Path], name: str, labels: bool = False) -> Scan:
     """One volume from flat images of one size, in the order given."""
-    first = read(paths[0])
+    check_numbering(paths)
+    with naming(paths[0].name):
+        first = _read(paths[0], labels)
 
     def decode(z: int, halvings: int) -> np.ndarray:
-        try:
-            part = read(paths[z])
+        with naming(paths[z].name):
+            part = _read(paths[z], labels)
             if part.shape != (1, *first.shape[1:]):
                 raise InputError("the slices of a stack must be flat images of one size")
             return part.slice(0, max(part.shape) >> halvings)
-        except InputError as error:
-            raise InputError(f"{paths[z].name}: {error}") from error
 
     return Scan(name, (len(paths), first.shape[1], first.shape[2]), decode, first.spacing)
 
 
-@contextmanager
-def reading() -> Iterator[None]:
-    """Turns whatever a format's library raises into an `InputError`."""
-    try:
-        yield
-    except InputError:
-        raise
-    except (FileNotFoundError, PermissionError) as error:
-        raise InputError(one_line(error).lower()) from error
-    except Exception as error:
-        raise InputError(f"the file is damaged or cut short ({one_line(error)})") from error
+def only_scan(survey: "Survey", labels: bool) -> Scan:
+    """The one scan of a folder or zip. Its plain images must be numbered to pass for a volume, not for views."""
+    if not survey.sources:
+        raise survey.nothing_found()
+    source, *others = survey.sources
+    if others:
+        for each in survey.sources:  # A damaged slice counts as a scan, and is the better thing to name.
+            with naming(each.path.name):
+                each.open()
+        raise InputError(f"it holds {len(survey.sources)} scans, where one is needed")
+    if format_of(source.path) in PLAIN_IMAGES and source.files[1:]:
+        if len(set(map(name_pattern, source.files))) > 1:
+            raise InputError(f"it holds {len(source.files)} images that are not numbered as the slices of one volume")
+        return read_stack(source.files, source.name, labels)
+    return read_values(source.path) if labels and not source.files[1:] else source.open()
 
 
-def format_of(path: Path) -> str | None:
-    """The module that reads the file. DICOM is known by its content, since exports often have no extension."""
-    with path.open("rb") as file:
-        if file.read(132)[128:] == b"DICM":
-            return "dicom"
-    return FORMAT_OF_SUFFIX.get(_suffix(path))
+def _read(path: Path, labels: bool) -> Scan:
+    with reading():
+        if path.is_dir():
+            return only_scan(_survey(path), labels)
+        if not path.exists() and (packed := next((folder for folder in path.parents if folder.is_file()), None)):
+            from dbt_mass.formats import archive
+
+            return archive.read_member(packed, path.relative_to(packed).as_posix())
+        if path.stat().st_size == 0:
+            raise InputError("the file is empty")
+        if (module := format_of(path)) is None:
+            raise InputError(f"not a {FORMATS} file")
+        scan: Scan = importlib.import_module(f"dbt_mass.formats.{module}").read(path, scan_name(path), labels)
+    return scan
 
 
-def scan_name(path: Path) -> str:
-    """The file's name without its extension. The last part of a UID is not an extension."""
-    return path.name[: len(path.name) - len(_suffix(path))] or path.name
+def _survey(folder: Path) -> "Survey":
+    """Subfolders count only if the folder itself has no scan: they may hold its masks."""
+    from dbt_mass.formats.search import search_files, search_folder
 
-
-def visible_entries(folder: Path) -> list[Path]:
-    """In natural order, without hidden files such as macOS's `._` companions."""
-    return sorted((path for path in folder.iterdir() if not path.name.startswith(".")), key=natural_order)
-
-
-def natural_order(path: Path) -> list[str | int]:
-    """`2` before `10`, in any letter case."""
-    return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", str(path).casefold()))]
-
-
-def _read_folder(folder: Path) -> Scan:
-    formats = {path: kind for path in visible_entries(folder) if path.is_file() and (kind := format_of(path))}
-    files, name = list(formats), folder.resolve().name
-    if not files:
-        raise InputError("no scan was found in this folder")
-    if "dicom" not in formats.values():
-        return read_stack(files, name) if files[1:] else read(files[0])
-    from dbt_mass.formats import dicom_series
-
-    scans = list(dicom_series.group(files))
-    if len(scans) != 1:
-        raise InputError(f"this folder holds {len(scans)} scans, where one is needed")
-    return dicom_series.read_series(scans[0], name) if scans[0][1:] else read(scans[0][0])
-
-
-def _suffix(path: Path) -> str:
-    return next((suffix for suffix in FORMAT_OF_SUFFIX if path.name.lower().endswith(suffix)), "")
+    own = search_files([path for path in visible_entries(folder) if path.is_file()], stack=True, named=False)
+    is_dicom = any(format_of(source.files[0]) == "dicom" for source in own.sources[:1])
+    return own if own.sources and not is_dicom else search_folder(folder, stack=True)

@@ -13,12 +13,18 @@ from typing import IO, Any
 import numpy as np
 
 from dbt_mass.errors import InputError
+from dbt_mass.formats.limits import check_unpacked_size
 from dbt_mass.imaging.scan import Scan, Spacing
 
-MAX_UNPACKED_BYTES = 8 * 10**9
 MAX_HEADER_BYTES = 2**20
 PIECE_BYTES = 2**24
-MILLIMETRES = {"meter": 1e3, "m": 1e3, "cm": 10, "mm": 1, **dict.fromkeys(("micron", "microns", "um", "µm"), 1e-3)}
+MILLIMETRES = {
+    "meter": 1e3,
+    "m": 1e3,
+    "cm": 10,
+    "mm": 1,
+    **dict.fromkeys(("micron", "microns", "um", "µm", "\\u00B5m"), 1e-3),
+}
 LPS_TO_RAS = np.diag([-1.0, -1.0, 1.0, 1.0])
 
 
@@ -41,11 +47,13 @@ class Block:
         return math.prod(self.sides) * self.dtype.itemsize
 
 
-def as_scan(block: Block, name: str, sizes: Sequence[float], affine: np.ndarray | None) -> Scan:
+def as_scan(block: Block, name: str, sizes: Sequence[float], affine: np.ndarray | None, labels: bool) -> Scan:
     """`sizes` are a voxel's millimetres along each index."""
     if len(block.sides) < 2 or any(side != 1 for side in block.sides[3:]):
         raise InputError(f"its shape is {tuple(block.sides)}, where an image or one volume is needed")
     sides, sizes = (*block.sides, 1)[:3], [float(f"{abs(size):.6g}") for size in (*sizes, 1)[:3]]
+    if min(sides) < 1:
+        raise InputError("the image has no pixels")
     axis = _slice_axis(sides, sizes)
     x, y = (other for other in range(3) if other != axis)
     # 1 mm is what writers put when they do not know; no breast image is that coarse.
@@ -54,8 +62,9 @@ def as_scan(block: Block, name: str, sizes: Sequence[float], affine: np.ndarray 
     if affine is not None and not np.isfinite(affine).all():
         raise InputError("its header is damaged: its position in the patient is not a number")
     scan = Scan(name, (sides[axis], sides[y], sides[x]), _Slices(block, sides, axis).slice, spacing, affine, axis)
-    check_unpacked_size(block.size + block.skip)
-    if block.unpack is None and block.path.stat().st_size < block.start + max(block.skip, 0) + block.size:
+    packed = block.path.stat().st_size - block.start
+    check_unpacked_size(block.size + block.skip, packed if block.unpack and not labels else None)
+    if block.unpack is None and packed < max(block.skip, 0) + block.size:
         raise InputError("the file is cut short")
     return scan
 
@@ -69,11 +78,6 @@ def placement(axes: np.ndarray, origin: Sequence[float]) -> np.ndarray:
         normal = np.cross(matrix[:3, 0], matrix[:3, 1])
         matrix[:3, 2] = normal / np.linalg.norm(normal)
     return matrix
-
-
-def check_unpacked_size(size: int) -> None:
-    if size > MAX_UNPACKED_BYTES:
-        raise InputError(f"it unpacks to {size / 1e9:,.1f} GB, over the limit of {MAX_UNPACKED_BYTES / 1e9:.0f} GB")
 
 
 def header_lines(file: IO[bytes]) -> Iterator[bytes]:
@@ -94,14 +98,13 @@ def data_file(header: Path, name: str) -> Path:
 
 
 def _slice_axis(sides: Sequence[int], sizes: Sequence[float]) -> int:
-    """The last axis, unless another is plainly the coarse or the short one."""
-    if sides[2] == 1:
-        return 2
-    for axis in (0, 1):
-        others = [other for other in range(3) if other != axis]
-        coarse = all(sizes[axis] > 1.5 * sizes[other] for other in others)
-        if coarse or all(4 * sides[axis] <= sides[other] for other in others):
-            return axis
+    """The axis that is plainly the coarse one, else the one that is plainly the short one, else the last."""
+    if 1 in sides:
+        return 2 - sides[::-1].index(1)
+    for measure in (sizes, [1 / side for side in sides]):
+        _, second, most = sorted(measure)
+        if most > 1.5 * second:
+            return measure.index(most)
     return 2
 
 

@@ -11,6 +11,7 @@ class Origin:
     """None where the header is silent. `side` is L or R, and `view` is CC, MLO and so on.
 
     `files` are the DICOM files in slice order. They and `patient_id` can name a patient, so they stay out of `repr`.
+    `frames` is each slice's frame, from 0, in a file that stores them shuffled. Otherwise it is empty.
     """
 
     patient_id: str | None = field(default=None, repr=False)
@@ -19,3 +20,4 @@ class Origin:
     view: str | None = None
     kind: str | None = None
     files: tuple[Path, ...] = field(default=(), repr=False)
+    frames: tuple[int, ...] = field(default=(), repr=False)

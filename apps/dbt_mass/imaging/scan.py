@@ -12,6 +12,7 @@ from dbt_mass.imaging.origin import Origin
 
 MAX_PIXELS = 100_000_000
 MAX_SLICES = 2_000
+MAX_VOXELS = 3_000_000_000
 
 
 @dataclass(frozen=True)
@@ -55,13 +56,7 @@ class Scan:
     origin: Origin = field(default_factory=Origin, compare=False)
 
     def __post_init__(self) -> None:
-        depth, height, width = self.shape
-        if min(self.shape) < 1:
-            raise InputError("the image has no pixels")
-        if height * width > MAX_PIXELS:
-            raise InputError(f"{width} x {height} is over the limit of {MAX_PIXELS:,} pixels a slice")
-        if depth > MAX_SLICES:
-            raise InputError(f"{depth:,} slices is over the limit of {MAX_SLICES:,}")
+        check_size(self.shape)
 
     @classmethod
     def from_array(cls, pixels: np.ndarray, spacing: Spacing | None = None, name: str = "scan") -> Self:
@@ -106,6 +101,18 @@ class Scan:
     def array(self) -> np.ndarray:
         """Every slice at once, shaped (slices, height, width)."""
         return np.stack([self.slice(z) for z in range(self.depth)])
+
+
+def check_size(shape: tuple[int, int, int]) -> None:
+    depth, height, width = shape
+    if min(shape) < 1:
+        raise InputError("the image has no pixels")
+    if height * width > MAX_PIXELS:
+        raise InputError(f"{width} x {height} is over the limit of {MAX_PIXELS:,} pixels a slice")
+    if depth > MAX_SLICES:
+        raise InputError(f"{depth:,} slices is over the limit of {MAX_SLICES:,}")
+    if depth * height * width > MAX_VOXELS:
+        raise InputError(f"{width} x {height} x {depth} is over the limit of {MAX_VOXELS:,} pixels a volume")
 
 
 def evenly(slices: Sequence[int], most: int) -> list[int]:
