@@ -1,7 +1,9 @@
 """Simulated scans as the files that users bring, for the tests and the benchmark."""
 
 import csv
-from collections.abc import Sequence
+import shutil
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,11 @@ from pydicom import Dataset, encaps, uid
 
 from dbt_mass.cohort.phantom import Phantom
 
+ENCODERS: dict[uid.UID, Callable[[np.ndarray], Any]] = {
+    uid.JPEG2000Lossless: partial(imagecodecs.jpeg2k_encode, codecformat="j2k", reversible=True, bitspersample=10),
+    uid.JPEGLosslessSV1: partial(imagecodecs.jpeg8_encode, lossless=True, predictor=1, bitspersample=10),
+}
+
 
 def write_dicom(path: Path, pixels: np.ndarray, syntax: uid.UID = uid.ExplicitVRLittleEndian, **tags: Any) -> Path:
     """Ten-bit pixels as a mammogram or, with three dimensions, as multi-frame tomosynthesis."""
@@ -23,10 +30,8 @@ def write_dicom(path: Path, pixels: np.ndarray, syntax: uid.UID = uid.ExplicitVR
     )
     header.Modality, header.SeriesInstanceUID = "MG", uid.generate_uid()
     header.set_pixel_data(pixels, tags.pop("PhotometricInterpretation", "MONOCHROME2"), 10)
-    if syntax == uid.JPEG2000Lossless:
-        frames = pixels if volume else pixels[None]
-        options: dict[str, Any] = {"codecformat": "j2k", "reversible": True, "bitspersample": 10}
-        header.PixelData = encaps.encapsulate([bytes(imagecodecs.jpeg2k_encode(frame, **options)) for frame in frames])
+    if encode := ENCODERS.get(syntax):
+        header.PixelData = encaps.encapsulate([bytes(encode(frame)) for frame in (pixels if volume else [pixels])])
         header["PixelData"].VR, header["PixelData"].is_undefined_length = "OB", True
     elif syntax.is_compressed:
         header.compress(syntax)
@@ -35,6 +40,27 @@ def write_dicom(path: Path, pixels: np.ndarray, syntax: uid.UID = uid.ExplicitVR
         setattr(header, keyword, value)
     header.save_as(path, enforce_file_format=True)
     return path
+
+
+def write_series(folder: Path, volume: np.ndarray, name: str = "IM{}", **tags: Any) -> list[Path]:
+    """A DICOM file a slice, in slice order. Their names and instance numbers are shuffled."""
+    folder.mkdir(parents=True, exist_ok=True)
+    tags = {"SeriesInstanceUID": uid.generate_uid(), "ImageOrientationPatient": [1, 0, 0, 0, 1, 0], **tags}
+    return [
+        write_dicom(folder / name.format(n), volume[z], InstanceNumber=n, ImagePositionPatient=[0, 0, z], **tags)
+        for z, n in enumerate(np.random.default_rng(0).permutation(len(volume)).tolist())
+    ]
+
+
+def sequence(**tags: Any) -> list[Dataset]:
+    """A DICOM sequence of one item."""
+    item = Dataset()
+    item.update(tags)
+    return [item]
+
+
+def write_zip(path: Path, folder: Path) -> Path:
+    return Path(shutil.make_archive(str(path.with_suffix("")), "zip", folder))
 
 
 def write_dataset(folder: Path, rows: Sequence[dict[str, Any]], depth: int = 1) -> Path:

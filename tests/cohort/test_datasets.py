@@ -29,6 +29,9 @@ def load(folder, cases, boxes=None):
         "Our study,,\n\n" + CLEAN + ",,,\n\n",
         CLEAN.replace("image,patient,split,spacing_mm", "Image, PATIENT ,Split,Spacing mm").replace("test", "Test"),
         CLEAN.replace("/", "\\"),
+        CLEAN + "Total,2,,\n",
+        CLEAN + ",Grand total:,,0.25\n",
+        CLEAN.replace("images/b", CLEAN.splitlines()[0] + "\nimages/b"),
     ],
 )
 def test_tables_as_spreadsheets_save_them(text, tmp_path):
@@ -36,6 +39,18 @@ def test_tables_as_spreadsheets_save_them(text, tmp_path):
         Case(tmp_path / "images/a.png", "p1", split="train", spacing=Spacing(0.25, 0.25)),
         Case(tmp_path / "images/b.png", "p2", split="test"),
     ]
+
+
+@pytest.mark.parametrize("written", [r"C:\Study\Images\A.PNG", r"\\server\share\images\a.png", r".\IMAGES\a.png"])
+def test_paths_written_on_windows_find_their_files(written, tmp_path):
+    (tmp_path / "images").mkdir()
+    (tmp_path / "images/a.png").touch()
+    (case,) = load(tmp_path, f"image\n{written}\n", "image,x,y,width,height\nimages/a.png,1,2,3,4\nTOTAL,1,2,3,4\n")
+    assert (case.image.resolve(), len(case.marks)) == ((tmp_path / "images/a.png").resolve(), 1)
+
+
+def test_a_case_that_only_looks_like_a_total_is_kept(tmp_path):
+    assert len(load(tmp_path, "patient,image\nSum,a.png\np2,total.png\n")) == 2
 
 
 def test_no_box_means_no_mass_but_no_table_means_unlabelled(tmp_path):

@@ -1,15 +1,17 @@
 import cv2
+import imagecodecs
 import nibabel
 import numpy as np
+import pydicom
 import pytest
 import SimpleITK
 import tifffile
-from PIL import Image
-from pydicom import Dataset, uid
+from PIL import Image, ImageOps
+from pydicom import uid
 
 from dbt_mass import InputError, Spacing, read
 from dbt_mass.formats.nifti_writer import write_nifti
-from simulated_files import write_dicom
+from simulated_files import sequence, write_dicom
 
 VOLUME = np.random.default_rng(0).integers(0, 1024, (6, 50, 37), dtype=np.uint16)
 IMAGE = VOLUME[0]
@@ -23,6 +25,11 @@ def save_with_itk(path, array, packed=False):
     SimpleITK.WriteImage(SimpleITK.GetImageFromArray(array), path, packed)
 
 
+def save_bare(path, pixels):
+    header = pydicom.dcmread(write_dicom(path, pixels))
+    pydicom.Dataset(header).save_as(path, implicit_vr=True)
+
+
 FLAT = {
     "a.nrrd": lambda path: save_with_itk(path, IMAGE),
     "a.mha": lambda path: save_with_itk(path, IMAGE),
@@ -30,6 +37,11 @@ FLAT = {
     "upper.PNG": lambda path: Image.fromarray(IMAGE).save(path, "png"),
     "rgb16.png": lambda path: cv2.imwrite(str(path), np.dstack([IMAGE] * 3)),
     "a.pgm": lambda path: path.write_bytes(b"P5 37 50 65535\n" + IMAGE.astype(">u2").tobytes()),
+    "12-bit.pgm": lambda path: path.write_bytes(b"P5 37 50 4095\n" + IMAGE.astype(">u2").tobytes()),
+    "12-bit.jpg": lambda path: path.write_bytes(imagecodecs.jpeg8_encode(IMAGE, lossless=True, bitspersample=12)),
+    "really-tiff.png": lambda path: tifffile.imwrite(path, IMAGE),
+    "no-preamble": lambda path: save_bare(path, IMAGE),
+    "jpeg-lossless.dcm": lambda path: write_dicom(path, IMAGE, uid.JPEGLosslessSV1),
     "a.tiff": lambda path: tifffile.imwrite(path, IMAGE),
     "float.tif": lambda path: tifffile.imwrite(path, IMAGE.astype(np.float32)),
     "white-is-zero.tif": lambda path: tifffile.imwrite(path, 65535 - IMAGE, photometric="miniswhite"),
@@ -46,6 +58,7 @@ STACKS = {
     "packed.mha": lambda path: save_with_itk(path, VOLUME, packed=True),
     "detached.mhd": lambda path: save_with_itk(path, VOLUME),
     "stack.tif": lambda path: tifffile.imwrite(path, VOLUME),
+    "stack.ome.tif": lambda path: tifffile.imwrite(path, VOLUME, metadata={"axes": "ZYX"}),
     "lzw.tif": lambda path: tifffile.imwrite(path, VOLUME, compression="lzw", byteorder=">"),
     "imagej.tif": lambda path: tifffile.imwrite(path, VOLUME, imagej=True),
     "imagej-one-page.tif": lambda path: tifffile.imwrite(path, VOLUME, imagej=True, truncate=True, byteorder=">"),
@@ -90,13 +103,36 @@ def test_a_short_stack_is_not_taken_for_colour(depth, tmp_path):
     assert (read(tmp_path / "a.tif").array() == VOLUME[:depth]).all()
 
 
-def test_exif_rotation_is_applied(tmp_path):
-    exif = Image.Exif()
-    exif[0x0112] = 6
-    Image.fromarray(IMAGE).save(tmp_path / "a.png", exif=exif)
-    scan = read(tmp_path / "a.png")
-    assert scan.shape == (1, 37, 50)
-    assert (scan.slice() == np.rot90(IMAGE, -1)).all()
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_exif_rotation_is_applied(orientation, name, tmp_path):
+    image = Image.fromarray(IMAGE)
+    image.getexif()[0x0112] = orientation
+    image.save(tmp_path / name, exif=image.getexif())
+    scan, shown = read(tmp_path / name), np.asarray(ImageOps.exif_transpose(image))
+    assert scan.shape == (1, *shown.shape)
+    assert (scan.slice() == shown).all()
+
+
+def test_a_gifs_frames_come_in_any_order(tmp_path):
+    first, *rest = (Image.fromarray(pixels) for pixels in (VOLUME // 4).astype(np.uint8))
+    first.save(tmp_path / "a.gif", save_all=True, append_images=rest)
+    scan = read(tmp_path / "a.gif")
+    assert all((scan.slice(z) == VOLUME[z] // 4).all() for z in (4, 0, 5, 2))
+
+
+def test_ome_gives_its_spacing_in_microns(tmp_path):
+    sizes = {"PhysicalSizeX": 100, "PhysicalSizeY": 0.2, "PhysicalSizeYUnit": "mm", "PhysicalSizeZ": 1000}
+    tifffile.imwrite(tmp_path / "a.ome.tif", VOLUME, metadata={"axes": "ZYX", **sizes})
+    assert read(tmp_path / "a.ome.tif").spacing == Spacing(0.1, 0.2, 1)
+
+
+@pytest.mark.parametrize("flavour", [{"ome": True}, {"imagej": True}, {}])
+@pytest.mark.parametrize("axes", ["ZCYX", "TZYX"])
+def test_channels_and_time_points_are_not_taken_for_slices(axes, flavour, tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", VOLUME.reshape(3, 2, 50, 37), metadata={"axes": axes}, **flavour)
+    with pytest.raises(InputError, match="several channels"):
+        read(tmp_path / "a.tif")
 
 
 def test_not_a_number_is_refused(tmp_path):
@@ -112,16 +148,10 @@ def test_jpeg2000_decodes_smaller_whatever_the_size(shape, tmp_path):
     np.testing.assert_allclose(scan.slice(1, long_side=64), ramp[::4, ::4], atol=4)
 
 
-def item(**tags):
-    one = Dataset()
-    one.update(tags)
-    return [one]
-
-
 def test_window_and_spacing_come_from_functional_groups(tmp_path):
-    groups = item(
-        PixelMeasuresSequence=item(PixelSpacing=[0.1, 0.2], SliceThickness=1),
-        FrameVOILUTSequence=item(WindowCenter=512, WindowWidth=512),
+    groups = sequence(
+        PixelMeasuresSequence=sequence(PixelSpacing=[0.1, 0.2], SliceThickness=1),
+        FrameVOILUTSequence=sequence(WindowCenter=512, WindowWidth=512),
     )
     scan = read(write_dicom(tmp_path / "a.dcm", VOLUME, SharedFunctionalGroupsSequence=groups))
     assert scan.spacing == Spacing(0.2, 0.1, 1)

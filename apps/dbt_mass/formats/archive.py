@@ -20,9 +20,11 @@ from dbt_mass.imaging.scan import Scan
 
 TABLES = ("cases.csv", "boxes.csv")
 ENCRYPTED = 0x1
+LINGER_SECONDS = 30
 
 _lock = threading.Lock()
 _in_use: "weakref.WeakValueDictionary[tuple[Path, int, int], _Unpacked]" = weakref.WeakValueDictionary()
+_lingering: "dict[threading.Timer, _Unpacked]" = {}
 
 
 def read(path: Path, name: str, labels: bool = False) -> Scan:
@@ -92,14 +94,17 @@ class _Unpacked:
 
 
 def _unpacked(path: Path) -> _Unpacked:
+    """The latest lingers, so that a zip's scans, opened one after another, share one unpacking."""
     status = path.stat()
+    key = path.resolve(), status.st_size, status.st_mtime_ns
     with _lock:
-        return _latest((path.resolve(), status.st_size, status.st_mtime_ns))
-
-
-def _latest(key: tuple[Path, int, int]) -> _Unpacked:
-    unpacked = _in_use.get(key) or _Unpacked(key[0])
-    _in_use[key] = unpacked
+        unpacked = _in_use[key] = _in_use.get(key) or _Unpacked(path)
+        for earlier in _lingering:
+            earlier.cancel()
+        _lingering.clear()
+        _lingering[timer := threading.Timer(LINGER_SECONDS, _lingering.clear)] = unpacked
+        timer.daemon = True
+        timer.start()
     return unpacked
 
 

@@ -5,7 +5,7 @@ import struct
 from dbt_mass.errors import InputError
 
 FRAME_MARKERS = {*range(0xC0, 0xD0), 0xF7} - {0xC4, 0xC8, 0xCC}
-END = b"\xff\xd9"
+START, END = b"\xff\xd8", b"\xff\xd9"
 
 
 def coded_shape(stream: bytes) -> tuple[int, int, int]:

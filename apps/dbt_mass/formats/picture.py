@@ -1,45 +1,109 @@
 """PNG, JPEG, PGM, BMP and GIF."""
 
+import functools
+import tempfile
+import threading
+import warnings
+import weakref
 from pathlib import Path
+from typing import IO
 
 import numpy as np
-from PIL import ExifTags, Image, ImageFile, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, ImageFile, ImageSequence, UnidentifiedImageError
 
 from dbt_mass.errors import InputError
-from dbt_mass.formats.grey import to_grey, to_label
-from dbt_mass.imaging.scan import Scan
+from dbt_mass.formats import jpeg
+from dbt_mass.formats.grey import QUARTER_TURNS, to_grey, to_label, upright
+from dbt_mass.formats.limits import check_decoded_at_once
+from dbt_mass.imaging.scan import MAX_PIXELS, Scan
 
-QUARTER_TURNS = (5, 6, 7, 8)  # EXIF orientations that swap width and height
+FORMATS = ("PNG", "JPEG", "PPM", "BMP", "GIF", "WEBP")  # Of Pillow's others, some start a program.
+
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # `Scan` has the limit.
 
 
 def read(path: Path, name: str, labels: bool = False) -> Scan:
     try:
-        opened = Image.open(path)
+        opened = Image.open(path, formats=FORMATS)
     except UnidentifiedImageError:
-        raise InputError(f"the content is not a {path.suffix[1:].upper()} image") from None
+        return _read_deep_jpeg(path, name, labels)
     except Image.DecompressionBombError:
-        raise InputError("the image is over the limit of pixels a slice") from None
+        raise InputError(f"the image is over the limit of {MAX_PIXELS:,} pixels a slice") from None
     with opened as image:
         # A JPEG's further frames are previews, not slices.
         depth = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
         width, height = image.size[::-1] if _orientation(image) in QUARTER_TURNS else image.size
 
-    def decode(z: int, halvings: int) -> np.ndarray:
-        with Image.open(path) as image:
-            if _is_deep_colour(image):
-                from imagecodecs import png_decode
-
-                return (to_label if labels else to_grey)(png_decode(path.read_bytes()))
-            image.seek(z)
+    def decode(_z: int, halvings: int) -> np.ndarray:
+        with Image.open(path, formats=FORMATS) as image:
+            if (deep := _at_full_depth(image, path)) is not None:
+                return _one_channel(deep, labels)
             if halvings:
                 image.draft("L", (image.width >> halvings, image.height >> halvings))
-            if _orientation(image):
-                ImageOps.exif_transpose(image, in_place=True)
-            if labels:
-                return _labels(image)
-            return np.asarray(image if image.mode.startswith(("I", "F")) else image.convert("L"))
+            return _pixels(image, labels)
 
-    return Scan(name, (depth, height, width), decode)
+    return Scan(name, (depth, height, width), _Frames(path, labels).slice if depth > 1 else decode)
+
+
+class _Frames:
+    """Each frame is drawn over the one before, so all are decoded in turn, once, into a nameless temporary file."""
+
+    def __init__(self, path: Path, labels: bool) -> None:
+        self._path, self._labels, self._lock = path, labels, threading.Lock()
+
+    def slice(self, z: int, _halvings: int) -> np.ndarray:
+        with self._lock:
+            file, starts = self._decoded
+            file.seek(starts[z])
+            pixels: np.ndarray = np.load(file)
+        return pixels
+
+    @functools.cached_property
+    def _decoded(self) -> tuple[IO[bytes], list[int]]:
+        file, starts = tempfile.TemporaryFile(), []  # noqa: SIM115
+        weakref.finalize(self, file.close)
+        with Image.open(self._path, formats=FORMATS) as image:
+            size = image.size
+            for frame in ImageSequence.Iterator(image):
+                if frame.size != size:
+                    raise InputError("its frames differ in size, so they are not one volume")
+                starts.append(file.tell())
+                np.save(file, _pixels(frame, self._labels))
+        return file, starts
+
+
+def _read_deep_jpeg(path: Path, name: str, labels: bool) -> Scan:
+    """Pillow knows only 8-bit JPEG."""
+    with path.open("rb") as file:
+        if file.read(2) != jpeg.START:
+            raise InputError(f"the content is not a {path.suffix[1:].upper()} image")
+    rows, columns, channels = jpeg.coded_shape(path.read_bytes())
+    check_decoded_at_once(rows * columns * channels * 2)
+
+    def decode(_z: int, _halvings: int) -> np.ndarray:
+        from imagecodecs import jpeg8_decode
+
+        return _one_channel(jpeg8_decode(path.read_bytes()), labels)
+
+    return Scan(name, (1, rows, columns), decode)
+
+
+def _at_full_depth(image: ImageFile.ImageFile, path: Path) -> np.ndarray | None:
+    """What Pillow would cut to 8 bits, or rescale a pixel at a time."""
+    if image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B"):
+        from imagecodecs import png_decode
+
+        check_decoded_at_once(image.width * image.height * 8)
+        return upright(png_decode(path.read_bytes()), _orientation(image))
+    if image.format == "PPM" and (tile := image.tile[0]).codec_name == "ppm" and isinstance(tile.args, tuple):
+        shape = (image.height, image.width, len(image.getbands()))
+        stored = np.fromfile(path, ">u2" if tile.args[-1] > 255 else "u1", int(np.prod(shape)), offset=tile.offset)
+        return stored.reshape(shape).astype(np.uint16)
+    return None
+
+
+def _one_channel(pixels: np.ndarray, labels: bool) -> np.ndarray:
+    return pixels if pixels.ndim == 2 else to_label(pixels) if labels else to_grey(pixels)
 
 
 def _orientation(image: Image.Image) -> int | None:
@@ -47,13 +111,10 @@ def _orientation(image: Image.Image) -> int | None:
     return Image.Image.getexif(image).get(ExifTags.Base.Orientation)
 
 
-def _is_deep_colour(image: ImageFile.ImageFile) -> bool:
-    """Pillow would cut these to 8 bits."""
-    return image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B")
-
-
-def _labels(image: Image.Image) -> np.ndarray:
-    pixels = np.asarray(image)
-    values = to_label(pixels) if pixels.ndim == 3 else pixels
+def _pixels(image: Image.Image, labels: bool) -> np.ndarray:
+    orientation = _orientation(image)
+    if not labels:
+        return upright(np.asarray(image if image.mode.startswith(("I", "F")) else image.convert("L")), orientation)
+    values = upright(_one_channel(np.asarray(image), labels), orientation)
     # JPEG rings around every edge, so only its bright half is the mask.
     return np.where(values > values.max() / 2, values, 0) if image.format == "JPEG" else values

@@ -101,9 +101,9 @@ def _slice_axis(sides: Sequence[int], sizes: Sequence[float]) -> int:
     """The axis that is plainly the coarse one, else the one that is plainly the short one, else the last."""
     if 1 in sides:
         return 2 - sides[::-1].index(1)
-    for measure in (sizes, [1 / side for side in sides]):
+    for measure, plainly in ((sizes, 1.5), ([1 / side for side in sides], 3)):
         _, second, most = sorted(measure)
-        if most > 1.5 * second:
+        if most > plainly * second:
             return measure.index(most)
     return 2
 
