@@ -58,6 +58,9 @@ class Sampling(Settings, frozen=True):
     augment: Literal["full", "quarter-turns", "none"] = "full"
     zoom: tuple[Length, Length] = (0.6, 1.3)  # Leans to small: screening finds smaller masses than the films hold.
     off_centre: Share = 0.38  # how far a mass may lie from the middle, as a share of the patch
+    lure_share: Share = 0.0  # of the other patches: cut where the model to start from sees a mass that is not there
+    blend_share: Share = 0.0  # of patches without a mass: given one from another breast
+    slice_share: Share = 0.0  # of patches: given the look of a tomosynthesis slice
 
 
 class Loss(Settings, frozen=True):
@@ -66,6 +69,7 @@ class Loss(Settings, frozen=True):
     beta: Annotated[float, Meta(gt=0)] = 1.0
     balance_classes: bool = False
     overlap_by_patch: bool = False  # Small masses then weigh as much as large ones, but each patch needs a mass.
+    peaks: Amount = 0.0  # weight of the cross-entropy of each patch's highest point on a mass, and highest off one
 
 
 class Schedule(Settings, frozen=True):

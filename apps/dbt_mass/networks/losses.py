@@ -5,6 +5,9 @@ from monai.losses import TverskyLoss
 from torch import nn
 from torch.nn import functional
 
+CLEARANCE = 3  # cells
+DOUBT = 0.01  # Some labels are misplaced and some masses unlabelled, so no one peak may cost without limit.
+
 
 class SegmentationLoss(nn.Module):
     """For one sigmoid channel or several softmax channels. Labels above the last class are unknown.
@@ -14,10 +17,16 @@ class SegmentationLoss(nn.Module):
     """
 
     def __init__(
-        self, cross_entropy: float, overlap: float, beta: float, class_weights: torch.Tensor, by_patch: bool = False
+        self,
+        cross_entropy: float,
+        overlap: float,
+        beta: float,
+        class_weights: torch.Tensor,
+        by_patch: bool = False,
+        peaks: float = 0.0,
     ) -> None:
         super().__init__()
-        self.cross_entropy, self.overlap = cross_entropy, overlap
+        self.cross_entropy, self.overlap, self.peaks = cross_entropy, overlap, peaks
         self.class_weights = nn.Buffer(class_weights)
         # Smoothing above the line would reward an empty answer to an empty patch, and batches of one collapse to that.
         self.f_beta = TverskyLoss(
@@ -25,6 +34,7 @@ class SegmentationLoss(nn.Module):
         )
 
     def forward(self, logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        ranking = self.peaks * peak_surprise(logits, labels) if self.peaks and logits.shape[1] == 1 else 0
         logits = functional.interpolate(logits.contiguous(), labels.shape[-2:], mode="bilinear")
         known = labels < len(self.class_weights)
         classes = (labels * known).long()
@@ -37,7 +47,22 @@ class SegmentationLoss(nn.Module):
         weights = self.class_weights[classes] * known
         mean_surprise = (surprise * weights).sum() / weights.sum().clamp(min=1e-6)
         loss: torch.Tensor = self.cross_entropy * mean_surprise + self.overlap * self.f_beta(probability * known, truth)
-        return loss
+        return loss + ranking
+
+
+def peak_surprise(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+    """Findings are ranked by their peaks, so this judges each patch's highest point on a mass and well off one.
+
+    A small mass counts as much as a large one, and a small false alarm too, which no loss over pixels gives.
+    """
+    cells = logits.shape[-2:]
+    on_mass = functional.adaptive_avg_pool2d((labels == 1).float(), cells) > 0.5
+    labelled = functional.adaptive_max_pool2d((labels > 0).float(), cells)
+    clear = functional.max_pool2d(labelled, 2 * CLEARANCE + 1, 1, CLEARANCE) == 0
+    smooth = functional.avg_pool2d(logits.contiguous(), 3, 1, 1, count_include_pad=False)
+    hit, alarm = (smooth.masked_fill(~where, -torch.inf).amax((1, 2, 3)) for where in (on_mass, clear))
+    right = torch.cat([hit[on_mass.any((1, 2, 3))], -alarm]).sigmoid()
+    return -(DOUBT + (1 - DOUBT) * right).log().sum() / len(logits)
 
 
 def balanced_weights(class_pixels: torch.Tensor) -> torch.Tensor:

@@ -8,9 +8,14 @@ import torch
 from monai import transforms
 
 from dbt_mass.errors import InputError
+from dbt_mass.imaging.box import Box
 from dbt_mass.models.recipe import Sampling
 from dbt_mass.preprocess.resample import blur, resize, scaled
+from dbt_mass.training.blending import FAINTEST, Cutting
 from dbt_mass.training.examples import Example
+from dbt_mass.training.slice_look import as_slice
+
+BLENDED_WIDTH = (15, 100)  # pixels: about 5 to 36 mm
 
 
 class RandDetail(transforms.RandomizableTransform):
@@ -71,9 +76,34 @@ class PatchSampler:
         labels = cv2.warpAffine(labels, warp, (size, size), flags=cv2.INTER_NEAREST)
         warp[:, 2] += self._margin
         image = cv2.warpAffine(image, warp, (size + 2 * self._margin,) * 2)
+        if full and not self._margin and (self._settings.blend_share or self._settings.slice_share):
+            body = cv2.warpAffine(example.body(), warp, (size, size), borderMode=cv2.BORDER_REPLICATE)
+            body_in_view = body * (image > 0)
+            if not labels.any() and rng.random() < self._settings.blend_share:
+                labels = self._blend(image, body_in_view, rng)
+            if rng.random() < self._settings.slice_share:
+                image = np.where(image > 0, as_slice(image, body, 90 - angle, rng), 0).astype(np.float32)
         patch, target = torch.from_numpy(image)[None], torch.from_numpy(labels)[None]
         if not full:
             return patch, target
         if rng.random() < 0.5:
             patch, target = patch.flip(-1), target.flip(-1)
         return torch.as_tensor(self._tone(patch)), target
+
+    def _blend(self, image: np.ndarray, body: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+        """Blends a mass into `image` and gives its labels. At times it is plain tissue, so that seams tell nothing."""
+        width, is_mass = np.exp(rng.uniform(*np.log(BLENDED_WIDTH))), rng.random() < 0.75
+        room = np.argwhere(cv2.distanceTransform(np.pad(body, 1), cv2.DIST_L1, 3)[1:-1, 1:-1] > 0.5 * width + 4)
+        donor = self._with_mass[rng.integers(len(self._with_mass))]
+        pixels, labels = donor.load()
+        count, parts = cv2.connectedComponents((labels == 1).astype(np.uint8))
+        mask, nothing = parts == rng.integers(1, count), np.zeros_like(body)
+        if not is_mass:
+            mask = np.roll(mask, np.rint(rng.choice(donor.tissue) - Box.around(mask).centre).astype(int), (1, 0))
+            if labels[mask].any() or not donor.body()[mask].all():
+                return nothing
+        cutting = Cutting.of(pixels, mask)
+        if not len(room) or (is_mass and cutting.contrast < FAINTEST):
+            return nothing
+        placed = cutting.blend(image, rng.choice(room)[::-1], width, rng.uniform(0, 360), rng.uniform(0.7, 1.25))
+        return (placed & is_mass).astype(np.uint8)

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import filelock
 import msgspec
+import numpy as np
 import torch
 from monai.data import set_track_meta
 from torch import nn
@@ -26,6 +27,7 @@ from dbt_mass.networks.losses import SegmentationLoss, balanced_weights
 from dbt_mass.training.click_patches import ClickSampler
 from dbt_mass.training.examples import prepare_examples
 from dbt_mass.training.loop import Progress, Run, Sampler
+from dbt_mass.training.lures import with_lures
 from dbt_mass.training.patches import PatchSampler
 from dbt_mass.training.stamp import stamp_of
 from dbt_mass.training.validation import validated
@@ -124,6 +126,9 @@ def _fit(
     if parent:
         load_weights(network, read_weights(parent.folder, parent.card))
     examples = prepare_examples(cases, recipe, work)
+    if parent and recipe.task == "mass" and recipe.sampling.lure_share:
+        rng = np.random.default_rng(recipe.seed)
+        examples = [with_lures(example, parent, recipe.sampling.lure_share, rng) for example in examples]
     sampler: Sampler
     if recipe.task == "mass":
         sampler = PatchSampler(examples, recipe.sampling, recipe.network.margin)
@@ -133,8 +138,9 @@ def _fit(
         sampler = ViewSampler(examples, recipe.sampling)
     pixels = torch.tensor(sum(example.class_pixels for example in examples))[: max(recipe.classes, 2)]
     weights = balanced_weights(pixels) if recipe.loss.balance_classes else torch.ones(len(pixels))
+    terms = recipe.loss
     loss = SegmentationLoss(
-        recipe.loss.cross_entropy, recipe.loss.overlap, recipe.loss.beta, weights, recipe.loss.overlap_by_patch
+        terms.cross_entropy, terms.overlap, terms.beta, weights, terms.overlap_by_patch, terms.peaks
     )
     return Run(network, recipe, checkpoint, device).fit(sampler, loss, report, progress)
 
