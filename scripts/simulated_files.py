@@ -55,7 +55,8 @@ def write_series(folder: Path, volume: np.ndarray, name: str = "IM{}", **tags: A
 def sequence(**tags: Any) -> list[Dataset]:
     """A DICOM sequence of one item."""
     item = Dataset()
-    item.update(tags)
+    for keyword, value in tags.items():
+        setattr(item, keyword, value)
     return [item]
 
 

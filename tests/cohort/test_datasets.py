@@ -49,6 +49,13 @@ def test_paths_written_on_windows_find_their_files(written, tmp_path):
     assert (case.image.resolve(), len(case.marks)) == ((tmp_path / "images/a.png").resolve(), 1)
 
 
+def test_accents_spelled_two_ways_name_one_patient_and_one_file(tmp_path):
+    (tmp_path / "e\u0301.png").touch()
+    first, second = load(tmp_path, "image,patient\ne\u0301.png,Zoe\u0308\nb.png,Zo\u00eb\n")
+    assert first.image.exists()
+    assert first.patient_key == second.patient_key
+
+
 def test_a_case_that_only_looks_like_a_total_is_kept(tmp_path):
     assert len(load(tmp_path, "patient,image\nSum,a.png\np2,total.png\n")) == 2
 

@@ -102,5 +102,5 @@ def _case(paths: Paths, row: Row) -> Case:
 
 
 def _mark(row: Row) -> Mark:
-    is_mass = bool(re.search(r"(?<!non.)(?<!no )\bmass(es)?\b", row.text("kind").lower() or "mass"))
+    is_mass = bool(re.search(r"(?<!non.)(?<!no )\bmass(es)?\b", row.text("kind").lower().replace("_", " ") or "mass"))
     return Mark(row.box(), is_mass, row.number("z") is not None)

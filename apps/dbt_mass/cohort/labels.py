@@ -13,7 +13,7 @@ from dbt_mass.imaging.segmentation import BACKGROUND, PECTORAL
 
 def read_mass_mask(path: Path, scan: Scan) -> Scan:
     """Slices that are true inside masses."""
-    labels = _on_grid(path, scan)
+    labels = on_grid(path, scan)
 
     def decode(z: int, _halvings: int) -> np.ndarray:
         mask: np.ndarray = labels.slice(z) != 0
@@ -25,7 +25,7 @@ def read_mass_mask(path: Path, scan: Scan) -> Scan:
 
 
 def read_region_mask(path: Path, scan: Scan) -> Scan:
-    labels = _on_grid(path, scan)
+    labels = on_grid(path, scan)
 
     def decode(z: int, _halvings: int) -> np.ndarray:
         pixels = labels.slice(z)
@@ -36,7 +36,7 @@ def read_region_mask(path: Path, scan: Scan) -> Scan:
     return replace(labels, decode=decode)
 
 
-def _on_grid(path: Path, scan: Scan) -> Scan:
+def on_grid(path: Path, scan: Scan) -> Scan:
     try:
         labels = read_values(path)
     except InputError as error:

@@ -1,5 +1,6 @@
 """Paths as tables give them, often written on another computer."""
 
+import unicodedata
 from collections.abc import Callable
 from pathlib import Path, PureWindowsPath
 
@@ -8,7 +9,7 @@ class Paths:
     """Finds a table's files below `folder`. Names that are `alike` are the same, as letter case is on Windows."""
 
     def __init__(self, folder: Path, alike: Callable[[str], str] = str.casefold) -> None:
-        self._folder, self._alike = folder, alike
+        self._folder, self._alike = folder, lambda name: alike(unicodedata.normalize("NFC", name))
         self._listings: dict[Path, dict[str, list[str]]] = {}
 
     def locate(self, text: str) -> Path:

@@ -4,6 +4,7 @@ import csv
 import io
 import math
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,7 +75,8 @@ class Row:
 def read_table(path: Path, required: Collection[str]) -> list[Row]:
     """The rows under the first line that names all the `required` columns."""
     try:
-        if found := _below_header(path.read_text(encoding="utf-8-sig"), required):
+        # A Mac spells accents another way, which would make two patients of one.
+        if found := _below_header(unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig")), required):
             return list(_rows(path.name, *found, required))
     except UnicodeDecodeError:
         raise InputError(f"{path.name} is not UTF-8 text; save it as CSV UTF-8") from None

@@ -11,6 +11,7 @@ from dbt_mass.formats.grey import to_grey
 RESCALE = ("PixelValueTransformationSequence", ("RescaleSlope", "RescaleIntercept", "ModalityLUTSequence"))
 WINDOW = ("FrameVOILUTSequence", ("WindowCenter", "WindowWidth", "VOILUTFunction", "VOILUTSequence"))
 LAYOUT = ("", ("PhotometricInterpretation", "BitsStored", "PixelRepresentation"))
+ROWS_AT_ONCE = 64  # numpy widens each index to eight bytes first.
 
 Display = Callable[[np.ndarray, Dataset, int], np.ndarray]
 
@@ -32,7 +33,10 @@ def display(middle: Dataset, middle_frame: int) -> Display:
         if (table := latest.get(key)) is None or "ModalityLUTSequence" in own:
             table = _table(header, own, window)
             latest = {key: table}
-        return table.take(stored)
+        shown = np.empty(stored.shape, np.float32)
+        for top in range(0, len(stored), ROWS_AT_ONCE):
+            table.take(stored[top : top + ROWS_AT_ONCE], out=shown[top : top + ROWS_AT_ONCE], mode="wrap")
+        return shown
 
     return show
 

@@ -34,12 +34,11 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
         depth = 1 if image.format == "MPO" else getattr(image, "n_frames", 1)
         width, height = image.size[::-1] if _orientation(image) in QUARTER_TURNS else image.size
 
-    def decode(_z: int, halvings: int) -> np.ndarray:
+    def decode(_z: int, _halvings: int) -> np.ndarray:
+        # JPEG could be decoded smaller, but that changes the findings on real slices.
         with Image.open(path, formats=FORMATS) as image:
             if (deep := _at_full_depth(image, path)) is not None:
                 return _one_channel(deep, labels)
-            if halvings:
-                image.draft("L", (image.width >> halvings, image.height >> halvings))
             return _pixels(image, labels)
 
     return Scan(name, (depth, height, width), _Frames(path, labels).slice if depth > 1 else decode)

@@ -39,12 +39,12 @@ def read_stack(paths: Sequence[Path], name: str, labels: bool = False) -> Scan:
     with naming(paths[0].name):
         first = _read(paths[0], labels)
 
-    def decode(z: int, halvings: int) -> np.ndarray:
+    def decode(z: int, _halvings: int) -> np.ndarray:
         with naming(paths[z].name):
             part = _read(paths[z], labels)
             if part.shape != (1, *first.shape[1:]):
                 raise InputError("the slices of a stack must be flat images of one size")
-            return part.slice(0, max(part.shape) >> halvings)
+            return part.slice()
 
     return Scan(name, (len(paths), first.shape[1], first.shape[2]), decode, first.spacing)
 
@@ -83,9 +83,11 @@ def _read(path: Path, labels: bool) -> Scan:
 
 
 def _survey(folder: Path) -> "Survey":
-    """Subfolders count only if the folder itself has no scan: they may hold its masks."""
+    """Images in the folder itself come first, since a subfolder may hold their masks. DICOM is sought throughout."""
     from dbt_mass.formats.search import search_files, search_folder
 
-    own = search_files([path for path in visible_entries(folder) if path.is_file()], stack=True, named=False)
-    is_dicom = any(format_of(source.files[0]) == "dicom" for source in own.sources[:1])
-    return own if own.sources and not is_dicom else search_folder(folder, stack=True)
+    files = [path for path in visible_entries(folder) if path.is_file()]
+    kinds = set(map(format_of, files)) - {None}
+    return (
+        search_files(files, stack=True, named=False) if kinds and "dicom" not in kinds else search_folder(folder, True)
+    )

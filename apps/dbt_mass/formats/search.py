@@ -74,6 +74,7 @@ def search_folder(folder: Path, stack: bool, claim: Claim = lambda _: None) -> S
         except InputError as error:
             survey.sources.append(refused(current, error))
             continue
+        # os.path answers False where Path would raise for lack of permission.
         on_disc = on_disc or any(path.name.upper() == "DICOMDIR" for path in entries)
         earlier_result = RESULT_FILES if os.path.exists(current / FINDINGS_FILE) else ()  # noqa: PTH110
         for path in entries:

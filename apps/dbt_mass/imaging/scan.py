@@ -91,6 +91,8 @@ class Scan:
             pixels = self.decode(z, halvings)
         except InputError:
             raise
+        except MemoryError:
+            raise InputError("there is not enough memory to decode it") from None
         except Exception as error:  # Each codec has exceptions of its own.
             which = f"slice {z}" if self.is_volume else "the image"
             raise InputError(f"{which} is damaged or cut short ({one_line(error)})") from error
