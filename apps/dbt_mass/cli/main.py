@@ -6,7 +6,20 @@ from typing import Any
 import click
 
 from dbt_mass import __version__
-from dbt_mass.cli import crossval, demo, evaluate, segment, serve, train
+from dbt_mass.cli import (
+    backup,
+    crossval,
+    demo,
+    evaluate,
+    exporting,
+    importing,
+    models,
+    segment,
+    serve,
+    simulate,
+    train,
+    worklist,
+)
 from dbt_mass.errors import InputError, one_line
 
 
@@ -35,5 +48,18 @@ def main() -> None:
     os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
 
 
-for module in (segment, serve, demo, train, evaluate, crossval):
+for module in (
+    segment,
+    serve,
+    demo,
+    train,
+    evaluate,
+    crossval,
+    importing,
+    exporting,
+    backup,
+    worklist,
+    models,
+    simulate,
+):
     main.add_command(module.command)

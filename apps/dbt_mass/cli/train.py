@@ -7,34 +7,85 @@ import click
 
 from dbt_mass.cli import options
 from dbt_mass.cli.headlines import headlines
+from dbt_mass.cli.workspace_options import DEFAULT_FOLDER
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
 
 
-@click.command("train", short_help="Train a model on labelled data sets.")
-@options.datasets
-@options.out("the model")
+@click.command("train", short_help="Train a model on data sets, or retrain a workspace's.")
+@click.argument("datasets", nargs=-1, type=click.Path(path_type=Path), metavar="[DATASET...]")
+@click.option("--out", type=FOLDER, help="With data sets: the folder for the model.")
+@click.option("--start-from", metavar="MODEL", help="With data sets: fine-tune a folder, or default, unet or deeplab.")
+@click.option("--workspace", "folder", type=FOLDER, help=f"Without data sets.  [default: {DEFAULT_FOLDER}]")
+@click.option("--task", type=click.Choice(("mass", "regions")), help="With a workspace.  [default: mass]")
+@click.option("--hospital", "hospitals", metavar="NAME", multiple=True, help="With a workspace: train on these only.")
 @click.option(
     "--recipe",
     metavar="NAME|FILE",
-    default="default",
-    show_default=True,
-    help="default or lai2020 for masses, regions or zhou2022 for regions, or a TOML file.",
+    help="default or lai2020 for masses, regions or zhou2022 for regions, or a TOML file.  "
+    "[default: default; with a workspace, fine-tune]",
 )
-@click.option("--start-from", metavar="MODEL", help="Fine-tune a model: a folder, or default, unet or deeplab.")
 @options.training
 def command(
-    datasets: tuple[Path, ...], out: Path, recipe: str, start_from: str | None, device: str, **changes: Any
+    datasets: tuple[Path, ...],
+    out: Path | None,
+    start_from: str | None,
+    folder: Path | None,
+    task: str | None,
+    hospitals: tuple[str, ...],
+    recipe: str | None,
+    device: str,
+    **changes: Any,
 ) -> None:
     """Train a mass or region model. Test rows are never used, and some patients are held out for validation.
 
+    In a workspace, training starts from the current model, and the result becomes current only if it is better.
     After an interruption, run the same command again to resume.
     """
+    from dbt_mass.workspace.store import is_workspace
+
+    if len(datasets) == 1 and is_workspace(datasets[0]):
+        folder, datasets = datasets[0], ()
+    if not datasets:
+        if out or start_from:
+            raise click.UsageError("--out and --start-from need a DATASET; a workspace keeps its own models")
+        _retrain(folder or Path(DEFAULT_FOLDER), task, hospitals, recipe, options.all_changes(**changes), device)
+    elif folder or task or hospitals:
+        raise click.UsageError("--workspace, --task and --hospital cannot go with a DATASET")
+    elif out is None:
+        raise click.UsageError("Missing option '--out'.")
+    else:
+        _train(datasets, out, recipe or "default", start_from, options.all_changes(**changes), device)
+
+
+def _retrain(
+    folder: Path, task: str | None, hospitals: tuple[str, ...], recipe: str | None, changes: list[str], device: str
+) -> None:
+    from tqdm import tqdm
+
+    from dbt_mass.models.recipes import load_recipe
+    from dbt_mass.workspace.retraining import retrain
+    from dbt_mass.workspace.store import Workspace
+    from dbt_mass.workspace.training_plan import FINE_TUNE, Request
+
+    recipe = recipe or FINE_TUNE
+    task = task or ("mass" if recipe == FINE_TUNE else load_recipe(recipe).task)
+    # A server may resume this from another working folder.
+    recipe = str(Path(recipe).resolve()) if Path(recipe).is_file() else recipe
+    request = Request("regions" if task == "regions" else "mass", recipe, hospitals, None, tuple(changes))
+    retrain(Workspace(folder, device=device), request, tqdm.write)
+
+
+def _train(
+    datasets: tuple[Path, ...], out: Path, recipe: str, start_from: str | None, changes: list[str], device: str
+) -> None:
     from tqdm import tqdm
 
     from dbt_mass.cohort.dataset import read_datasets
     from dbt_mass.models.model import load_model
     from dbt_mass.models.recipes import load_recipe
 
-    settings = load_recipe(recipe, options.all_changes(**changes))
+    settings = load_recipe(recipe, changes)
     cases = [case for dataset in read_datasets(datasets).values() for case in dataset]
     parent = load_model(start_from, settings.task, "cpu") if start_from else None
 

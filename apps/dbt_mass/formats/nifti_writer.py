@@ -33,7 +33,7 @@ def write_nifti(scan: Scan, path: Path) -> None:
 def _header(scan: Scan, stored: np.dtype) -> bytearray:
     sides = [scan.shape[2], scan.shape[1]]
     sides.insert(scan.slice_axis, scan.depth)
-    affine = _affine(scan)
+    affine = affine_of(scan)
     sizes = np.linalg.norm(affine[:3, :3], axis=0)
     handedness, quaternion = _turn(affine[:3, :3])
     header = bytearray(DATA_OFFSET)
@@ -49,7 +49,7 @@ def _header(scan: Scan, stored: np.dtype) -> bytearray:
     return header
 
 
-def _affine(scan: Scan) -> np.ndarray:
+def affine_of(scan: Scan) -> np.ndarray:
     if scan.affine is not None:
         return scan.affine
     spacing = scan.spacing or Spacing(1, 1)

@@ -1,5 +1,6 @@
 """Boxes in pixels."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -27,6 +28,12 @@ class Box:
         volume = mask.reshape(-1, *mask.shape[-2:])
         z, y, x = (np.flatnonzero(volume.any(axis=others)).tolist() for others in ((1, 2), (0, 2), (0, 1)))
         return cls(x[0], y[0], x[-1] - x[0] + 1, y[-1] - y[0] + 1, z[0], z[-1] - z[0] + 1)
+
+    @classmethod
+    def enclosing(cls, boxes: Iterable["Box"]) -> Self:
+        ends = np.array([(b.x, b.y, b.z, b.x + b.width, b.y + b.height, b.z + b.depth) for b in boxes])
+        (x, y, z), (right, bottom, back) = ends[:, :3].min(axis=0).tolist(), ends[:, 3:].max(axis=0).tolist()
+        return cls(x, y, right - x, bottom - y, z, back - z)
 
     @property
     def plane(self) -> tuple[slice, slice]:

@@ -71,8 +71,12 @@ def load_recipe(source: str = "default", changes: Iterable[str] = ()) -> Recipe:
     base = written.pop("base", "default")
     if not isinstance(base, str) or base not in RECIPES:
         raise InputError(f"base must be one of {', '.join(RECIPES)}, not {base!r}")
-    settings = msgspec.to_builtins(RECIPES[base])
-    for layer in (written, *map(_parse_change, changes)):
+    return changed(RECIPES[base], changes, written)
+
+
+def changed(recipe: Recipe, changes: Iterable[str], written: dict[str, Any] | None = None) -> Recipe:
+    settings = msgspec.to_builtins(recipe)
+    for layer in (written or {}, *map(_parse_change, changes)):
         _merge(settings, layer)
     try:
         return msgspec.convert(settings, Recipe)

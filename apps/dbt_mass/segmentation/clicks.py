@@ -10,11 +10,11 @@ import numpy as np
 from dbt_mass.errors import InputError
 from dbt_mass.imaging.finding import Shape
 from dbt_mass.imaging.scan import Scan
-from dbt_mass.imaging.shapes import clearance, deepest, intersection, radius, union
 from dbt_mass.models.model import ModelChoice, load_model
 from dbt_mass.preprocess.framing import frame
 from dbt_mass.preprocess.resample import disc
 from dbt_mass.segmentation.clicks_window import Point, Windows
+from dbt_mass.segmentation.shapes import clearance, deepest, intersection, radius, union
 
 Voxel = tuple[int, int, int]  # (x, y, z)
 

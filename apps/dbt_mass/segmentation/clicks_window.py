@@ -96,7 +96,8 @@ def moved(points: Sequence[Point] | Sequence[np.ndarray] | np.ndarray, matrix: n
 def _true_to_clicks(logits: np.ndarray, add: np.ndarray, remove: np.ndarray) -> np.ndarray:
     """Bends the answer where the network overruled a click, and drops the parts that no click asked for."""
     side = len(logits)
-    adding, removing = ([(x, y) for x, y in np.rint(p).astype(int) if 0 <= x < side and 0 <= y < side] for p in (add, remove))  # fmt: skip
+    pixels = (np.rint(points).astype(int) for points in (add, remove))
+    adding, removing = ([(x, y) for x, y in points if 0 <= x < side and 0 <= y < side] for points in pixels)
     for sign, points in ((1, adding), (-1, removing)):
         for x, y in points:
             logits += sign * max(INSIST - sign * logits[y, x], 0) * click_map([(x, y)], side, 1.5 * CLICK_SIGMA)

@@ -1,12 +1,16 @@
-"""Keeps other sites' pages away from a server that holds patients' scans."""
+"""Keeps strangers, and other sites' pages, away from a server that holds patients' scans."""
+
+import hmac
+from collections.abc import Mapping
 
 from starlette.datastructures import Headers, MutableHeaders
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
 # The browser itself then refuses to load anything from, or send anything to, another address.
 OWN_ORIGIN_ONLY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:; frame-ancestors 'none'"
+LARGEST_FILE, LARGEST_JSON = 4 * 2**30, 64 * 2**20
 
 
 class LoopbackGuard:
@@ -18,16 +22,48 @@ class LoopbackGuard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_policy(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).setdefault("Content-Security-Policy", OWN_ORIGIN_ONLY)
+                headers = MutableHeaders(scope=message)
+                headers.setdefault("Content-Security-Policy", OWN_ORIGIN_ONLY)
+                headers.setdefault("Referrer-Policy", "same-origin")  # An address can hold a key.
             await send(message)
 
-        if scope["type"] == "lifespan" or _is_own(Headers(scope=scope)):
-            await self._app(scope, receive, send_with_policy)
-        else:
-            await PlainTextResponse("dbt-mass answers only its own page on this computer.", 403)(scope, receive, send)
+        refusal = None if scope["type"] == "lifespan" else self._refusal(scope) or _too_large(Headers(scope=scope))
+        await (refusal or self._app)(scope, receive, send_with_policy)
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        headers = Headers(scope=scope)
+        host = headers.get("host", "").lower()
+        name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
+        if name in LOOPBACK and _is_own_origin(headers):
+            return None
+        return PlainTextResponse("dbt-mass answers only its own page on this computer.", 403)
 
 
-def _is_own(headers: Headers) -> bool:
+class KeyGuard(LoopbackGuard):
+    """Answers only under `/<key>/`, by any host name, and tells the app whose key it is."""
+
+    def __init__(self, app: ASGIApp, annotators: Mapping[str, str]) -> None:
+        super().__init__(app)
+        self._annotators = annotators
+
+    def _refusal(self, scope: Scope) -> Response | None:
+        given, slash, _ = scope["path"][1:].partition("/")
+        key = next((key for key in self._annotators if hmac.compare_digest(key.encode(), given.encode())), None)
+        if key is None or not _is_own_origin(Headers(scope=scope)):
+            return PlainTextResponse("dbt-mass needs the whole address that you were given, with its key.", 403)
+        scope.update(root_path=f"/{key}", annotator=self._annotators[key])
+        return None if slash else RedirectResponse(f"/{key}/")
+
+
+def _is_own_origin(headers: Headers) -> bool:
     host = headers.get("host", "").lower()
-    name = host[1:].partition("]")[0] if host.startswith("[") else host.partition(":")[0]
-    return name in LOOPBACK and headers.get("origin", f"http://{host}").lower() == f"http://{host}"
+    return headers.get("origin", f"http://{host}").lower() in (f"http://{host}", f"https://{host}")
+
+
+def _too_large(headers: Headers) -> Response | None:
+    if "transfer-encoding" in headers:
+        return PlainTextResponse("A request must state its length.", 411)
+    limit = LARGEST_FILE if headers.get("content-type", "").startswith("multipart/") else LARGEST_JSON
+    if int(headers.get("content-length", 0)) > limit:
+        return PlainTextResponse(f"The request is over the limit of {limit // 2**20:,} MB.", 413)
+    return None

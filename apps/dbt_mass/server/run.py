@@ -1,61 +1,75 @@
-"""Starts the server."""
+"""Serves a workspace: the page and MONAI Label's routes, on one port."""
 
-import contextlib
-import os
-import signal
 import socket
-import sys
-import tempfile
-import webbrowser
-from collections.abc import AsyncIterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
-from dbt_mass.errors import InputError, one_line
-from dbt_mass.models.model import Model
-from dbt_mass.server.guard import LOOPBACK, LoopbackGuard
+import filelock
 
-LARGEST_UPLOAD = "4gb"
+from dbt_mass.errors import InputError
+from dbt_mass.server import hosting
+from dbt_mass.server.guard import LOOPBACK, KeyGuard, LoopbackGuard
+from dbt_mass.workspace.annotators import keys_for
+from dbt_mass.workspace.choosing import STRATEGIES
+from dbt_mass.workspace.desk import Desk
+from dbt_mass.workspace.store import Workspace
+from dbt_mass.workspace.uploads import tidy_uploads
+
+EVERYWHERE = ("0.0.0.0", "::", "")
 
 
-def serve(host: str, port: int, model: Model, region_model: Model, open_browser: bool = False) -> None:
-    """Runs until it is interrupted."""
-    # uvicorn raises the signal again once it has stopped; exiting by exception lets the uploads be deleted.
-    for name in ("SIGTERM", "SIGHUP"):
-        if hasattr(signal, name):
-            signal.signal(getattr(signal, name), lambda *_: sys.exit(0))
-    with (
-        _listen(host, port) as listener,
-        tempfile.TemporaryDirectory(prefix="dbt-mass-", ignore_cleanup_errors=True) as files,
-    ):
-        os.environ["GRADIO_TEMP_DIR"] = files  # Gradio reads this when it is imported.
+def serve(
+    workspace: Workspace,
+    host: str,
+    port: int,
+    annotators: Sequence[str] = (),
+    set_up: Callable[[], None] = lambda: None,
+    open_browser: bool = False,
+) -> None:
+    """Runs until it is interrupted. `set_up` is called once the port and the workspace are known to be free."""
+    with _alone_in(workspace), hosting.listening(host, port) as listener:
+        keys = keys_for(workspace, annotators) if annotators or host not in LOOPBACK else {}
+        set_up()
         import gradio
-        import uvicorn
-        from fastapi import FastAPI
 
-        from dbt_mass_webui.page import STYLE, build_page
+        from dbt_mass import main
+        from dbt_mass.label.routes import add_routes
+        from dbt_mass_webui.page import MOUNT_OPTIONS, build_page
 
-        url = f"http://{'[::1]' if host == '::1' else host}:{listener.getsockname()[1]}"
-
-        @contextlib.asynccontextmanager
-        async def announce(_app: FastAPI) -> AsyncIterator[None]:
-            print(f"dbt-mass is at {url} (Ctrl-C stops it)", flush=True)
-            if open_browser:
-                webbrowser.open(url)
-            yield
-
-        app = FastAPI(lifespan=announce, openapi_url=None)
-        page = build_page(model, region_model, Path(files))
-        gradio.mount_gradio_app(app, page, "/", ssr_mode=False, max_file_size=LARGEST_UPLOAD, **STYLE)
-        # No access log: addresses hold the names of uploaded files.
-        config = uvicorn.Config(LoopbackGuard(app), log_level="warning", access_log=False, timeout_graceful_shutdown=2)
-        with contextlib.suppress(KeyboardInterrupt):
-            uvicorn.Server(config).run([listener])
+        name = socket.gethostname() if host in EVERYWHERE else f"[{host}]" if ":" in host else host
+        url = f"http://{name}:{listener.getsockname()[1]}"
+        own = "".join(f"\n  {annotator}: {url}/{key}" for key, annotator in keys.items())
+        message = f"dbt-mass is at {'these addresses' if keys else url}, for a browser or 3D Slicer (Ctrl-C stops it)"
+        desk = Desk(workspace)
+        label_app = main.DbtMassApp(Path(main.__file__).parent, workspace.folder, {}, desk)
+        app = hosting.announcing(message + own, url if open_browser and not keys else None)
+        add_routes(app, label_app)
+        gradio.mount_gradio_app(app, build_page(desk), "/", **MOUNT_OPTIONS)
+        with _working(desk, label_app.datastore().downloads.clear):
+            hosting.run(KeyGuard(app, keys) if keys else LoopbackGuard(app), listener)
 
 
-def _listen(host: str, port: int) -> socket.socket:
-    if host not in LOOPBACK:
-        raise InputError(f"the page has no login, so --host must be one of {', '.join(LOOPBACK)}")
+@contextmanager
+def _alone_in(workspace: Workspace) -> Iterator[None]:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if host == "::1" else socket.AF_INET)
-    except OSError as error:
-        raise InputError(f"cannot listen on port {port} ({one_line(error)}); choose another with --port") from error
+        held = filelock.FileLock(workspace.folder / ".server.lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise InputError(f"another server is using the workspace {workspace.folder}") from None
+    with held:
+        yield
+
+
+@contextmanager
+def _working(desk: Desk, clear_cache: Callable[[], None]) -> Iterator[None]:
+    clear_cache()
+    tidy_uploads(desk.workspace)
+    desk.background.start()
+    try:
+        desk.prepare_ahead(next(iter(STRATEGIES)))
+        desk.jobs.resume()
+        yield
+    finally:
+        desk.jobs.interrupt()
+        desk.background.stop()
+        clear_cache()

@@ -1,7 +1,7 @@
 """Geometry of masks that are kept as small shapes, since a whole volume's mask is hundreds of megabytes."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
 import cv2
@@ -40,7 +40,7 @@ def shapes_in(mask: Scan) -> list[Shape]:
 
 
 def union(shapes: Sequence[Shape]) -> Shape:
-    box = _around(shape.box for shape in shapes)
+    box = Box.enclosing(shape.box for shape in shapes)
     mask = np.zeros((box.depth, box.height, box.width), bool)
     for shape in shapes:
         mask[shape.box.moved(-box.x, -box.y, -box.z).index] |= _voxels(shape)
@@ -48,7 +48,7 @@ def union(shapes: Sequence[Shape]) -> Shape:
 
 
 def intersection(first: Shape, second: Shape) -> Shape | None:
-    box = _around([first.box, second.box])
+    box = Box.enclosing([first.box, second.box])
     masks = np.zeros((2, box.depth, box.height, box.width), bool)
     for mask, shape in zip(masks, (first, second), strict=True):
         mask[shape.box.moved(-box.x, -box.y, -box.z).index] = _voxels(shape)
@@ -105,9 +105,3 @@ def _voxels(shape: Shape) -> np.ndarray:
 def _footprint(shape: Shape) -> np.ndarray:
     seen: np.ndarray = _voxels(shape).any(axis=0).astype(np.uint8)
     return seen
-
-
-def _around(boxes: Iterable[Box]) -> Box:
-    ends = np.array([(box.x, box.y, box.z, box.x + box.width, box.y + box.height, box.z + box.depth) for box in boxes])
-    (x, y, z), (right, bottom, back) = ends[:, :3].min(axis=0).tolist(), ends[:, 3:].max(axis=0).tolist()
-    return Box(x, y, right - x, bottom - y, z, back - z)

@@ -1,0 +1,56 @@
+"""Any scan as a three-dimensional NRRD, streamed. 3D Slicer misplaces labels on a file with only two dimensions."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from isal import isal_zlib
+
+from dbt_mass.errors import InputError
+from dbt_mass.formats.nifti_writer import affine_of
+from dbt_mass.imaging.scan import Scan
+from dbt_mass.parallel import in_parallel
+
+FLOATS = {"float32": "float", "float64": "double"}
+GZIP = 31  # zlib's code for its framing
+
+
+def nrrd_pieces(scan: Scan, compress: bool) -> Iterator[bytes | memoryview]:
+    """The file's bytes, on the source's own grid. Nothing of the source's header but its geometry is in them."""
+    first = scan.slice(0)
+    stored = np.dtype({"bool": "u1", "float16": "f4"}.get(first.dtype.name, first.dtype)).newbyteorder("<")
+
+    def voxels(pixels: np.ndarray) -> memoryview:
+        if not np.can_cast(pixels.dtype, stored):
+            raise InputError("its slices differ in bit depth")
+        return np.ascontiguousarray(pixels, stored).data.cast("B")
+
+    yield _header(scan, stored, compress)
+    if scan.slice_axis == 2:
+        planes = in_parallel(lambda z: scan.slice(z) if z else first, range(scan.depth))
+    else:
+        planes = iter(np.moveaxis(scan.array(), 0, 2 - scan.slice_axis))
+    if not compress:
+        yield from map(voxels, planes)
+        return
+    packer = isal_zlib.compressobj(1, wbits=GZIP)
+    yield from (packer.compress(voxels(plane)) for plane in planes)
+    yield packer.flush()
+
+
+def _header(scan: Scan, stored: np.dtype, compress: bool) -> bytes:
+    sides = [scan.shape[2], scan.shape[1]]
+    sides.insert(scan.slice_axis, scan.depth)
+    in_lps = (affine_of(scan)[:3].T * (-1, -1, 1) + 0.0).tolist()
+    *axes, origin = (f"({','.join(map(repr, vector))})" for vector in in_lps)
+    fields = {
+        "type": FLOATS.get(stored.name, stored.name),
+        "dimension": 3,
+        "space": "left-posterior-superior",
+        "sizes": " ".join(map(str, sides)),
+        "space directions": " ".join(axes),
+        "kinds": "domain domain domain",
+        "endian": "little",
+        "encoding": "gzip" if compress else "raw",
+        "space origin": origin,
+    }
+    return "".join(["NRRD0004\n", *(f"{name}: {value}\n" for name, value in fields.items()), "\n"]).encode()

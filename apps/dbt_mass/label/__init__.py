@@ -1,0 +1,1 @@
+"""MONAI Label's tasks, datastore and routes: adapters over the workspace."""

@@ -1,0 +1,26 @@
+"""MONAI Label's own classes, imported in the one way that works, and without its defaults."""
+
+import sys
+import warnings
+
+import pydicom.uid
+
+# pydicom-seg, which MONAI Label imports, wants a module that pydicom 3 has merged into another.
+sys.modules.setdefault("pydicom._storage_sopclass_uids", pydicom.uid)
+
+with warnings.catch_warnings():
+    warnings.simplefilter("ignore")  # deprecations in packages that we do not call
+    from monailabel.config import settings
+    from monailabel.interfaces.app import MONAILabelApp
+    from monailabel.interfaces.exception import MONAILabelException
+    from monailabel.interfaces.tasks.infer_v2 import InferTask, InferType
+    from monailabel.interfaces.tasks.strategy import Strategy
+    from monailabel.interfaces.tasks.train import TrainTask
+
+__all__ = ["InferTask", "InferType", "MONAILabelApp", "MONAILabelException", "Strategy", "TrainTask"]
+
+# These would otherwise come from the environment, or from a `.env` in the working folder.
+settings.MONAI_LABEL_SESSIONS = settings.MONAI_LABEL_AUTO_UPDATE_SCORING = False
+settings.MONAI_LABEL_TASKS_SCORING = settings.MONAI_LABEL_TASKS_BATCH_INFER = False
+settings.MONAI_LABEL_TASKS_TRAIN = settings.MONAI_LABEL_TASKS_STRATEGY = True
+settings.MONAI_LABEL_INFER_CONCURRENCY = -1

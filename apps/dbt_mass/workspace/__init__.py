@@ -1,0 +1,1 @@
+"""Stored cases, label and model versions, what to label next, and retraining."""

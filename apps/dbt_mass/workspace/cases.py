@@ -1,0 +1,102 @@
+"""The stored cases. A case's id and its patient's pseudonym say nothing about the patient."""
+
+import sqlite3
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import msgspec
+
+from dbt_mass.errors import InputError
+from dbt_mass.imaging.scan import Scan, Spacing
+from dbt_mass.workspace.database import Database
+from dbt_mass.workspace.source_files import SourceError, SourceFiles
+
+
+class UnknownCaseError(InputError):
+    """No case has that id."""
+
+
+class Facts(msgspec.Struct, frozen=True):
+    """`spacing` is a table's, which takes the place of the file's."""
+
+    shape: tuple[int, int, int]
+    spacing: Spacing | None = None
+    vendor: str = ""
+    side: str = ""
+    view: str = ""
+    kind: str = ""
+
+
+@dataclass(frozen=True)
+class StoredCase:
+    """`patient` is a pseudonym, or empty if the patient is unknown. `split` is train, validation or test."""
+
+    id: str
+    hospital: str
+    patient: str
+    split: str
+    facts: Facts
+    is_draft: bool
+    source: SourceFiles = field(repr=False)
+    home: Path = field(repr=False)
+
+    @property
+    def is_locked(self) -> bool:
+        """A test case: it never trains or tunes, and is read without a proposal."""
+        return self.split == "test"
+
+    @property
+    def file_name(self) -> str:
+        """For the annotator's own eyes, since it may name the patient."""
+        return Path(self.source.path).name
+
+    def check(self) -> None:
+        try:
+            self.source.check(self.home)
+        except SourceError as error:
+            raise SourceError(f"case {self.id}: {error}") from None
+
+    def scan(self) -> Scan:
+        self.check()
+        return replace(self.source.open(self.home).with_spacing(self.facts.spacing), name=self.id)
+
+
+class Cases:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def __getitem__(self, case_id: str) -> StoredCase:
+        found = self.where("id = ?", case_id)
+        if not found:
+            raise UnknownCaseError("no case in this workspace has that id")
+        return found[0]
+
+    def all(self) -> list[StoredCase]:
+        return self.where("NOT draft ORDER BY rowid")
+
+    def count(self) -> int:
+        total: int = self._database.value("SELECT count(*) FROM cases WHERE draft = 0")
+        return total
+
+    def hospitals(self) -> list[str]:
+        return self._database.column("SELECT DISTINCT hospital FROM cases WHERE draft = 0 ORDER BY 1")
+
+    def search(self, text: str, most: int = 50) -> list[StoredCase]:
+        """Cases whose id, hospital, patient or path holds the text, in any letter case."""
+        columns = "lower(id || '|' || hospital || '|' || patient || '|' || pseudonym || '|' || path)"
+        return self.where(f"NOT draft AND instr({columns}, lower(?)) ORDER BY rowid LIMIT ?", text.strip(), most)
+
+    def where(self, condition: str, *values: object) -> list[StoredCase]:
+        return [self._case(row) for row in self._database.run(f"SELECT * FROM cases WHERE {condition}", *values)]
+
+    def _case(self, row: sqlite3.Row) -> StoredCase:
+        return StoredCase(
+            row["id"],
+            row["hospital"],
+            row["pseudonym"],
+            row["split"],
+            msgspec.json.decode(row["facts"], type=Facts),
+            bool(row["draft"]),
+            msgspec.json.decode(row["source"], type=SourceFiles),
+            self._database.folder,
+        )
