@@ -12,7 +12,6 @@ from dbt_mass.segmentation.pipeline import segment
 from dbt_mass_webui import uploads
 from dbt_mass_webui.markup import counted
 from dbt_mass_webui.models import Models
-from dbt_mass_webui.opener import Choice
 from dbt_mass_webui.tab import LONG_WORK
 
 
@@ -24,12 +23,9 @@ def add_endpoint(models: Models) -> None:
         try:
             upload = uploads.claim(file)
             try:
-                with upload.reading():
-                    choice = Choice(upload.sources(), upload)
-                if len(choice.sources) > 1:
-                    raise InputError(f"this upload holds {len(choice.sources)} scans, where one is needed")
-                chosen: dict[str, Any] = {"model": models.mass(), "region_model": models.regions()}
-                result = choice.open(lambda scan: segment(scan, voting=voting, threshold=threshold, **chosen))
+                with upload.reading(upload.files[0].name):
+                    chosen: dict[str, Any] = {"model": models.mass(), "region_model": models.regions()}
+                    result = segment(upload.files[0], voting=voting, threshold=threshold, **chosen)
             finally:
                 upload.delete()
         except InputError as error:

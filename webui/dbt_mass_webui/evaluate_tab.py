@@ -1,16 +1,16 @@
 """FROC and ROC with their intervals. A point on a curve sets the threshold, and lists the masses missed there."""
 
-from collections.abc import Callable, Sequence
+import tempfile
 from contextlib import nullcontext
-from typing import NamedTuple
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
 
 import gradio as gr
 
-from dbt_mass.cohort.dataset import Case
 from dbt_mass.errors import InputError
-from dbt_mass.evaluation.evaluate import rows_to_score
+from dbt_mass.evaluation.evaluate import refuse_seen, rows_to_score
 from dbt_mass.evaluation.operating_points import LIMITS, Line
-from dbt_mass.models.model import Model
 from dbt_mass.segmentation.pipeline import segment
 from dbt_mass_webui.markup import part, render
 from dbt_mass_webui.models import Models
@@ -18,9 +18,15 @@ from dbt_mass_webui.scores import MissView, Scores, score, shipped
 from dbt_mass_webui.segment_tab import Decision, decide
 from dbt_mass_webui.tab import Call, Changes, Tab, panel
 
+if TYPE_CHECKING:
+    from dbt_mass.workspace.store import Workspace
+
 FACETS = {"site": "Hospital", "voting": "Voting scheme", "model": "Model"}
 ROCS = [("findings", "finding_roc"), ("scans", "scan_roc")]
-OwnData = Callable[[], tuple[Sequence[Case], Sequence[Model]]]
+SPLITS = {
+    "validation": "The workspace's validation patients, who also tune its models",
+    "test": "The workspace's locked test patients. Choosing a threshold by them spoils them",
+}
 
 
 class Selection(NamedTuple):
@@ -33,13 +39,12 @@ class Selection(NamedTuple):
 
 
 class EvaluateTab(Tab):
-    def __init__(self, models: Models, own_data: OwnData | None = None) -> None:
-        """`own_data` gives a workspace's held-out cases, and the models to compare on them."""
-        self._models, self._own_data = models, own_data
+    def __init__(self, models: Models) -> None:
+        self._models = models
         first = self._first(shipped())
         with gr.Row(elem_classes="desk"):
             with gr.Column(elem_classes="side"):
-                self.source = panel(part("data_sets", own_data is not None), "evaluate-upload")
+                self.source = panel(part("data_sets", list(SPLITS) if models.workspace else []), "evaluate-upload")
                 self.notice = panel(name="evaluate-notice")
                 compared = [(label, facet) for facet, label in FACETS.items()]
                 self.facet = gr.Radio(compared, value=first.facet, label="Compare by", elem_id="compare")
@@ -69,9 +74,8 @@ class EvaluateTab(Tab):
 
     def _load(self, call: Call) -> Changes:
         call.bar(0, "Opening")
-        if call.picked.get("pick") == "workspace" and self._own_data:
-            cases, models = self._own_data()
-            scores = score("The workspace's held-out patients", cases, models, self._models.regions(), call.progress)
+        if call.picked.get("pick") in SPLITS and self._models.workspace:
+            scores = self._score_workspace(call, self._models.workspace, call.picked["pick"])
         elif call.picked.get("pick") == "shipped":
             scores = shipped()
         else:
@@ -79,12 +83,27 @@ class EvaluateTab(Tab):
         call.visitor.held["scores"] = scores
         return self._show(call, scores, self._first(scores))
 
+    def _score_workspace(self, call: Call, workspace: "Workspace", split: str) -> Scores:
+        from dbt_mass.workspace.as_dataset import labelled_cases
+        from dbt_mass.workspace.promotion import unseen
+
+        models = self._models.compared()
+        with tempfile.TemporaryDirectory(prefix="dbt-mass-") as masks:
+            cases = unseen(labelled_cases(workspace, "mass", Path(masks), [split]), *models)
+        if not cases:
+            raise InputError(f"no {split} patient has a label yet")
+        # The curves need only each label's boxes.
+        boxed = [replace(case, mask=None) for case in cases if case.mass_only]
+        return score(SPLITS[split], boxed, models, self._models.regions(), call.progress)
+
     def _score_upload(self, call: Call) -> Scores:
         upload = call.upload()
         with upload.reading():
             if not (cases := [case for dataset in upload.datasets() for case in rows_to_score(dataset)]):
                 raise InputError("this is not a data set: drop a folder with cases.csv, boxes.csv and the scans")
-            return score("Your data set", cases, self._models.compared(), self._models.regions(), call.progress, upload)
+            for model in (models := self._models.compared()):
+                refuse_seen(model, [case for case in cases if case.has_mass_labels])
+            return score("Your data set", cases, models, self._models.regions(), call.progress, upload)
 
     def _filter(self, call: Call) -> Changes:
         scores, selection = self._state(call)

@@ -65,14 +65,15 @@ class FindingsView(View):
             if move:
                 self.look_at(finding.best_slice, finding.box)
 
-    def click(self, voxel: Voxel, remove: bool = False) -> bool:
+    def click(self, add: list[Voxel], remove: list[Voxel]) -> bool:
         """Outlines a missed mass, or corrects one that was clicked. False if nothing changed."""
         before = {finding.shape: finding for finding in self.clicked}
-        clicks = ([], [voxel]) if remove else ([voxel], [])
-        shapes = Clicker(self.scan).apply(before, *clicks)
+        shapes = Clicker(self.scan).apply(before, add, remove)
         if shapes == list(before):
             return False
-        self._clicked.append(tuple(before.get(shape) or self._measured(shape, voxel[2]) for shape in shapes))
+        self._clicked.append(
+            tuple(before.get(shape) or self._measured(shape, (add or remove)[0][2]) for shape in shapes)
+        )
         self.chosen = next((self._key(new) for new in self.clicked if new.shape not in before), self.chosen)
         self.revision += 1
         return True

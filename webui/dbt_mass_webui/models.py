@@ -1,18 +1,31 @@
 """Which models the page runs."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from dbt_mass.models.model import Model, load_model
+
+if TYPE_CHECKING:
+    from dbt_mass.workspace.store import Workspace
 
 
 @dataclass(frozen=True)
 class Models:
-    """Asked anew for each scan, since a workspace's current model changes when one is promoted."""
+    """The shipped ones, or a workspace's. They are asked for anew each time, since another may be promoted."""
 
-    mass: Callable[[], Model] = load_model
-    regions: Callable[[], Model] = lambda: load_model(task="regions")
+    workspace: "Workspace | None" = None
+
+    def mass(self) -> Model:
+        return self.workspace.models.load("mass") if self.workspace else load_model()
+
+    def regions(self) -> Model:
+        return self.workspace.models.load("regions") if self.workspace else load_model(task="regions")
 
     def compared(self) -> list[Model]:
-        """The mass model in use, and the shipped one if that is another."""
-        return list({model.card.version: model for model in (self.mass(), load_model())}.values())
+        """The mass model in use, then the newest and the shipped one where those are others."""
+        if self.workspace is None:
+            return [self.mass()]
+        store = self.workspace.models
+        known = store.all("mass")
+        versions = dict.fromkeys(model.version for model in (store.current("mass"), known[-1], known[0]))
+        return [store.load("mass", version) for version in versions]

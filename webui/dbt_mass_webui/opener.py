@@ -8,8 +8,8 @@ from typing import TypeVar
 import gradio as gr
 
 from dbt_mass.cohort.phantom import Phantom
-from dbt_mass.cohort.sources import Source
 from dbt_mass.errors import InputError
+from dbt_mass.formats.search import Source
 from dbt_mass.imaging.scan import Scan
 from dbt_mass_webui.markup import part
 from dbt_mass_webui.tab import Call, Changes, Tab, panel
@@ -26,13 +26,14 @@ class Choice:
     sources: list[Source]
     upload: Upload | None = None
     index: int = 0
+    note: str = ""  # on the files that hold no scan
 
     def open(self, work: Callable[[Scan], Result]) -> Result:
         source = self.sources[self.index]
         if self.upload is None:
-            return work(source.open())
+            return work(_decoded(source.open()))
         with self.upload.reading(self.upload.files[0].name if len(self.upload.files) == 1 else self.names[self.index]):
-            scan = source.open()
+            scan = _decoded(source.open())
             return work(replace(scan, name="slices") if scan.name == self.upload.folder.name else scan)
 
     @property
@@ -77,7 +78,11 @@ class Opener:
     def offer(self, call: Call, choice: Choice) -> Changes:
         call.visitor.held[f"{self._name} choice"] = choice
         names = [(name, index) for index, name in enumerate(choice.names)]
-        return {self.scans: gr.update(choices=names, value=choice.index, visible=len(names) > 1)}
+        return {
+            self.scans: gr.update(
+                choices=names, value=choice.index, info=choice.note, visible=bool(names[1:] or choice.note)
+            )
+        }
 
 
 def _brought(call: Call) -> Choice:
@@ -86,7 +91,16 @@ def _brought(call: Call) -> Choice:
         return Choice([Source(Path(name), name, lambda: _example(kind, name))])
     upload = call.upload()
     with upload.reading():
-        return Choice(upload.sources(), upload)
+        found = upload.scans()
+    return Choice(found.sources, upload, note=found.note)
+
+
+def _decoded(scan: Scan) -> Scan:
+    """A flat image is decoded once, and not again for each zoom."""
+    if scan.is_volume:
+        return scan
+    pixels = scan.slice()
+    return replace(scan, decode=lambda _z, _halvings: pixels)
 
 
 def _example(kind: str, name: str) -> Scan:
@@ -95,6 +109,6 @@ def _example(kind: str, name: str) -> Scan:
 
 def _name(source: Source, folder: Path) -> str:
     path = source.path.relative_to(folder) if source.path.is_relative_to(folder) else Path(source.name)
-    if source.name == source.path.parent.name and not path.name.startswith(source.name):
-        return f"{path.parent.as_posix() if path.parent.name else 'All slices'} (as one volume)"
+    if source.files[1:] and source.name == source.path.parent.name:
+        return f"{len(source.files)} slices{' in ' + path.parent.as_posix() if path.parent.name else ''}, as one volume"
     return path.as_posix() if path.name else "The upload"

@@ -1,6 +1,6 @@
 """Puts the page together."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import gradio as gr
 
@@ -13,6 +13,9 @@ from dbt_mass_webui.routes import APP_SETTINGS, STATIC
 from dbt_mass_webui.segment_tab import SegmentTab
 from dbt_mass_webui.tab import panel
 from dbt_mass_webui.visitors import VISITORS
+
+if TYPE_CHECKING:
+    from dbt_mass.workspace.desk import Desk
 
 MOST_WAITING = 64
 STYLES = "".join((STATIC / name).read_text(encoding="utf-8") for name in ("common.css", "page.css"))
@@ -39,9 +42,9 @@ MOUNT_OPTIONS: dict[str, Any] = {
 }
 
 
-def build_page(workspace: Any = None, models: Models | None = None) -> gr.Blocks:
-    """With a workspace there is a fourth tab. `models` take the place of its current ones, or of the shipped ones."""
-    models = models or Models()
+def build_page(workspace: "Desk | None" = None) -> gr.Blocks:
+    """With the desk of a workspace there is a fourth tab, and its current models take the shipped ones' place."""
+    models = Models(workspace.workspace if workspace else None)
     with gr.Blocks(title="dbt-mass", analytics_enabled=False, fill_width=True) as page:
         panel(part("masthead"), "masthead")
         with gr.Tabs(elem_id="tabs"):
@@ -51,6 +54,11 @@ def build_page(workspace: Any = None, models: Models | None = None) -> gr.Blocks
                 RegionsTab(tab)
             with gr.Tab("Evaluate"):
                 EvaluateTab(models)
+            if workspace:
+                from dbt_mass_webui import annotate_tab  # The demo loads none of it.
+
+                with gr.Tab("Annotate and retrain") as tab:
+                    annotate_tab.lay_out(workspace, tab)
         add_endpoint(models)
         page.unload(_leave)
     return page.queue(max_size=MOST_WAITING)

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import msgspec
 
-from dbt_mass.cohort.dataset import Case, Mark
+from dbt_mass.cohort.case import Case, Mark
 from dbt_mass.errors import InputError
-from dbt_mass.evaluation.evaluate import refuse_seen
 from dbt_mass.evaluation.matching import match
 from dbt_mass.evaluation.operating_points import ALL_SITES, Line, lines, missed, site_of
 from dbt_mass.evaluation.outcomes import Outcome, judge_cases
@@ -71,7 +70,6 @@ def score(
     outcomes: dict[str, list[Outcome]] = {}
     found: list[Line] = []
     for model in models:
-        refuse_seen(model, cases)
         own = outcomes[model.card.version] = []
         for start in range(0, len(cases), 4 * CORES):
             progress(f"Scoring {model.card.version}", "scans")(start, len(cases))

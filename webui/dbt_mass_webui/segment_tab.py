@@ -34,6 +34,7 @@ class SegmentTab(Tab):
     def __init__(self, tab: gr.Tab, models: Models) -> None:
         self._models = models
         card = models.mass().card
+        models.regions()  # Loaded now, so that the first scan need not wait for it.
         with gr.Row(elem_classes="desk"):
             with gr.Column(elem_classes="side"):
                 self.opener = Opener(SLOT)
@@ -115,13 +116,13 @@ class SegmentTab(Tab):
             return {self.steps: ""}
         view: FindingsView = call.held(SLOT)
         if action == "steps":
-            z = call.voxel(view)[2]
+            z = int(call.picked["z"])
             return {self.steps: render("steps", steps=steps(view.heat.inputs, z), z=z, scan=view.scan)}
         if action in ("finding", "outline"):
             view.choose(call.picked["key"], move=action == "finding")
         elif action == "undo":
             view.undo()
-        elif action == "click" and not view.click(call.voxel(view), remove=call.picked.get("remove", False)):
+        elif action == "click" and not view.click(*call.clicks()):
             raise InputError("that click changed no outline; try nearer the middle of the mass")
         return self._show(call, view)
 

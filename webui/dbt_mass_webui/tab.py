@@ -10,6 +10,7 @@ from typing import Any
 import gradio as gr
 
 from dbt_mass.errors import InputError
+from dbt_mass.segmentation.clicks import Voxel
 from dbt_mass.segmentation.masses import Progress
 from dbt_mass_webui.markup import part
 from dbt_mass_webui.routes import GONE, address_of
@@ -18,6 +19,7 @@ from dbt_mass_webui.view import View
 from dbt_mass_webui.visitors import VISITORS, Visitor
 
 Changes = dict[Any, Any]  # a new value or a `gr.update` for each component that changes
+UNNAMED = "annotator"
 UNFORESEEN = "that failed through a fault in dbt-mass; the server's terminal shows where"
 # Two at once, for all visitors: each already uses every core, and more would only take more memory.
 LONG_WORK: dict[str, Any] = {"concurrency_id": "long work", "concurrency_limit": 2}
@@ -75,9 +77,15 @@ class Call:
     def progress(self, what: str, unit: str) -> Progress:
         return lambda done, total: self.bar((done, total), what, unit=unit)
 
-    def voxel(self, view: View) -> tuple[int, int, int]:
-        """The (x, y, z) that was clicked."""
-        return int(self.picked["x"]), int(self.picked["y"]), min(max(int(self.picked["z"]), 0), view.scan.depth - 1)
+    @property
+    def reader(self) -> str:
+        """The annotator whose key is in the page's address."""
+        return str(getattr(self.request.request, "scope", {}).get("annotator", UNNAMED))
+
+    def clicks(self) -> tuple[list[Voxel], list[Voxel]]:
+        """A click in the viewer, as those that add and those that remove."""
+        voxel = int(self.picked["x"]), int(self.picked["y"]), int(self.picked["z"])
+        return ([], [voxel]) if self.picked.get("remove") else ([voxel], [])
 
 
 class Tab:

@@ -16,9 +16,11 @@ from pathlib import Path
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import File, create_form_parser
 
-from dbt_mass.cohort.dataset import Case, is_dataset, read_dataset
-from dbt_mass.cohort.sources import Source, find_sources
+from dbt_mass.cohort.case import Case
+from dbt_mass.cohort.dataset import is_dataset, read_dataset
+from dbt_mass.cohort.sources import survey
 from dbt_mass.errors import InputError, one_line
+from dbt_mass.formats.search import Source, Survey
 
 MOST_FILES = 10_000
 DEEPEST = 16  # folders within folders
@@ -39,14 +41,15 @@ class Upload:
         self.files: list[Path] = []
         self.size, self.arrived = 0, time.monotonic()
 
-    def sources(self) -> list[Source]:
-        """Its scans. Plain images of one size are offered first as one volume, and then each alone."""
+    def scans(self) -> Survey:
+        """Plain images of one size are offered first as one volume, and then each alone."""
         self.datasets()
         named = self.files if len(self.files) == 1 else [self.folder]
-        alone = find_sources(named)
-        singles = {(source.path, source.name) for source in alone}
-        stacks = [source for source in find_sources(named, stack=True) if (source.path, source.name) not in singles]
-        return [stack for stack in stacks if _is_one_volume(stack, alone)] + alone
+        found = survey(named)
+        alone = {(source.path, source.name) for source in found.sources}
+        stacks = [source for source in survey(named, stack=True).sources if (source.path, source.name) not in alone]
+        found.sources[:0] = [stack for stack in stacks if _is_one_volume(stack, found.sources)]
+        return found
 
     def datasets(self) -> list[list[Case]]:
         """A table could name any file on the server, so its paths must stay inside the upload."""
@@ -130,7 +133,8 @@ def drop_unclaimed() -> None:
 
 
 def _is_one_volume(stack: Source, alone: list[Source]) -> bool:
+    files = set(stack.files)
     try:
-        return len({source.open().shape for source in alone if source.path.parent == stack.path.parent}) == 1
+        return len({source.open().shape for source in alone if files.issuperset(source.files)}) == 1
     except InputError:
         return True  # Opening the stack then names the damaged slice.

@@ -72,7 +72,8 @@ class View:
 
     @property
     def nbytes(self) -> int:
-        return 2**20
+        """At least a megabyte, and a flat image is kept decoded."""
+        return 2**20 + (0 if self.scan.is_volume else 4 * self.scan.shape[1] * self.scan.shape[2])
 
     def outlines(self, z: int) -> Iterable[Outline]:
         return ()
@@ -94,6 +95,7 @@ class View:
     def scene(self) -> dict[str, Any]:
         """All that the viewer needs besides each slice's `pixels` and `marks`."""
         return {
+            "id": self.id,
             "shape": self.scan.shape,
             "pixel_mm": [self.scan.spacing.x, self.scan.spacing.y] if self.scan.spacing else None,
             "window": self._window,

@@ -20,6 +20,7 @@ class Visitor:
 
     held: dict[str, Any] = field(default_factory=dict)
     uploads: set[Upload] = field(default_factory=set)
+    lock: threading.Lock = field(default_factory=threading.Lock)  # for edits, which build on one another
     seen: float = 0.0
     has_left: bool = False
 

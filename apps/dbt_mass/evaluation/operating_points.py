@@ -106,8 +106,9 @@ def _last_within(curve: Curve, rates: np.ndarray) -> np.ndarray:
 
 
 def _points(curve: Curve, rates: np.ndarray, default: float) -> list[Point]:
-    """For each rate, the highest threshold that reaches its sensitivity; and the default threshold."""
-    best = np.searchsorted(curve.true, curve.true[_last_within(curve, rates)])
+    """The highest thresholds that reach each rate's sensitivity and each tenth of the best; and the default."""
+    wanted = np.append(curve.true[_last_within(curve, rates)], np.arange(10) / 10 * curve.true[-1])
+    best = np.searchsorted(curve.true, wanted)
     places = {float(curve.threshold[at]): at for at in best} | {default: (curve.threshold >= default).sum() - 1}
     return [
         Point(threshold, round(float(curve.false[at]), 4), round(float(curve.true[at]), 4))

@@ -5,6 +5,7 @@ import { element, Widget } from "./widget.js";
 
 const QUICK_SIDE = 600; // While scrolling. JPEG 2000 decodes a quarter of the size twelve times faster.
 const SHARPEN_AFTER_MS = 120;
+const ANSWER_MS = 4000;
 const WHEEL_STEP = 40;
 const TOOLS = {
   move: ["Move", "Drag to move. Right-drag sets the window. Double-click fits."],
@@ -219,7 +220,7 @@ export class ScanViewer extends Widget {
     this.find("#in").onclick = zoom(1.5);
     this.find("#out").onclick = zoom(1 / 1.5);
     this.find("#fit").onclick = zoom(0);
-    this.find("#steps").onclick = when(() => this.pick({ pick: "steps", x: 0, y: 0, z: this.shown.z }));
+    this.find("#steps").onclick = when(() => this.pick({ pick: "steps", z: this.shown.z }));
     this.find("#slice").oninput = when(({ target }) => this.goTo(+target.value));
     for (const selector of ["#tools", "#layers"]) {
       this.find(selector).onclick = () => {
@@ -302,9 +303,23 @@ export class ScanViewer extends Widget {
       const [middle, half] = [(low + high) / 2 + ((high - low) * by[1]) / 400, ((high - low) / 2) * Math.exp(-by[0] / 200)];
       return this.setWindow([middle - half, middle + half]);
     }
-    if (drag.action === this.stroke?.pick) this.stroke.points.push(...camera.toScan(this.pointer));
+    if (drag.action === this.stroke?.pick && !this.stroke.isSent) this.stroke.points.push(...camera.toScan(this.pointer));
     else if (camera.zoom > 1) camera.pan(by);
     this.draw();
+  }
+
+  // The stroke shows until the new outlines arrive. If none do, it must not pass for a change.
+  awaitAnswer(stroke) {
+    this.stroke = Object.assign(stroke, { isSent: true });
+    this.draw();
+    setTimeout(() => {
+      if (this.stroke === stroke) this.stroke = null;
+      this.draw();
+    }, ANSWER_MS);
+  }
+
+  pick(detail) {
+    super.pick({ ...detail, view: this.scene.id });
   }
 
   onRelease(event) {
@@ -315,9 +330,10 @@ export class ScanViewer extends Widget {
     const [x, y] = camera.toScan(point).map(Math.floor);
     if (this.isPainting) {
       this.pick({ ...this.stroke });
-      this.stroke.isSent = true;
+      this.awaitAnswer(this.stroke);
     } else if (drag.travelled < 5 && this.tool === "click") {
       this.pick({ pick: "click", x, y, z: shown.z, remove: event.shiftKey });
+      this.awaitAnswer({ ...this.newStroke(point), pick: event.shiftKey ? "erase" : "paint" });
     } else if (drag.travelled < 5 && this.scene.tools.includes("click")) {
       const context = this.grey.getContext("2d");
       const isUnder = ({ key, polygons }) =>

@@ -1,0 +1,35 @@
+"""Add scans to the workspace."""
+
+import gradio as gr
+
+from dbt_mass.workspace.store import Workspace
+from dbt_mass.workspace.uploads import add_uploads
+from dbt_mass_webui.markup import part, render
+from dbt_mass_webui.tab import Call, Changes, Tab, panel
+
+
+class AddTab(Tab):
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        with gr.Row(elem_classes="desk"):
+            with gr.Column(elem_classes="side wide"):
+                self.hospital = gr.Textbox(label="Hospital", elem_id="hospital")
+                self.patient = gr.Textbox(label="Patient", info="Leave it empty for DICOM, whose header says.")
+                self.stack = gr.Checkbox(label="Images are slices of one volume")
+                drop = panel(part("drop_scans"), "add-upload")
+                self.notice = panel(name="add-notice")
+            with gr.Column(elem_classes="stage"):
+                self.added = panel(render("added", imported=None), "added")
+        self.outputs = [self.notice, self.added, self.patient]
+        self.on(drop.select, self._add, [self.hospital, self.patient, self.stack], busy=self.added)
+
+    def _add(self, call: Call) -> Changes:
+        upload, values = call.upload(), call.values
+        call.bar(0, "Copying into the workspace")
+        with upload.reading():
+            upload.datasets()
+            settings = values[self.hospital] or "", values[self.patient] or "", values[self.stack]
+            imported = add_uploads(self._workspace, upload.files, *settings)
+        unknown = sum(not self._workspace.cases[case].patient for case in imported.case_ids)
+        # The next scans are seldom the same patient's.
+        return {self.added: render("added", imported=imported, unknown=unknown), self.patient: ""}
