@@ -9,6 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from distributed import LocalCluster
 from PIL import Image
 
 from dbt_mass.cohort import dask_jobs
@@ -17,6 +18,7 @@ from dbt_mass.evaluation import bootstrap
 from simulated_files import write_dataset
 
 LOOPBACK = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+IMPATIENT = {"DASK_DISTRIBUTED__COMM__TIMEOUTS__CONNECT": "4s"}  # for a result that died with its worker
 
 
 def until(condition):
@@ -40,7 +42,9 @@ class Dask:
     def start(self, *arguments):
         with self.log.open("a") as log:
             command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
-            self.processes.append(subprocess.Popen(command, cwd=self.folder, stdout=log, stderr=log))
+            self.processes.append(
+                subprocess.Popen(command, cwd=self.folder, env=os.environ | IMPATIENT, stdout=log, stderr=log)
+            )
         return self.processes[-1]
 
     def add_worker(self):
@@ -78,7 +82,7 @@ def test_a_killed_worker_changes_no_result(cli, dask, flat, tmp_path):
         doomed.kill()
         assert len(list(tmp_path.glob("dask/[0-9]*"))) < 16
     assert run.result().stderr == cli(*arguments, tmp_path / "local").stderr
-    assert len(os.listdir(tmp_path / "dask")) == 17
+    assert len(list((tmp_path / "dask").iterdir())) == 17
     assert contents(tmp_path / "dask") == contents(tmp_path / "local")
     assert "Remove worker" in dask.log.read_text()
     assert "Plantedname" not in dask.log.read_text()
@@ -94,10 +98,14 @@ def test_evaluate_gives_the_local_figures(cli, dask, tmp_path, monkeypatch):
         assert (tmp_path / "dask" / name).read_bytes() == (tmp_path / "local" / name).read_bytes()
 
 
-def test_crossval_trains_on_the_workers(cli, dask, tiny_recipe, tmp_path):
+def test_crossval_trains_on_a_worker(cli, tiny_recipe, tmp_path):
+    """One in this process, which has torch loaded already."""
     data = write_dataset(tmp_path / "data", [{"seed": seed} for seed in range(6)])
-    options = ("--recipe", tiny_recipe, "--folds", 2, "--epochs", 1, "--scheduler", dask.address)
-    assert "Finished 2 of 2" in cli("crossval", data, "--out", tmp_path / "out", *options).stdout
+    where = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
+    where["worker_dashboard_address"] = where["dashboard_address"]
+    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **where) as cluster:
+        options = ("--recipe", tiny_recipe, "--folds", 2, "--epochs", 1, "--scheduler", cluster.scheduler_address)
+        assert "Finished 2 of 2" in cli("crossval", data, "--out", tmp_path / "out", *options).stdout
     assert len(json.loads((tmp_path / "out/folds.json").read_text())) == 2
 
 

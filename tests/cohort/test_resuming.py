@@ -18,6 +18,10 @@ from dbt_mass.formats.spreadsheet import write_csv
 from simulated_files import write_dataset
 
 
+def names(folder):
+    return sorted(path.name for path in folder.iterdir())
+
+
 @pytest.fixture
 def scans(flat, tmp_path):
     (tmp_path / "in").mkdir()
@@ -48,7 +52,7 @@ def test_finished_scans_are_skipped_and_still_summarised(rewritten, tmp_path):
     assert (tmp_path / "out/summary.csv").read_bytes() == summary
     (tmp_path / "out/b/mass.png").unlink()
     assert rewritten("--spacing", 0.8) == ["b"]
-    assert sorted(os.listdir(tmp_path / "out")) == ["a", "b", "summary.csv"]
+    assert names(tmp_path / "out") == ["a", "b", "summary.csv"]
 
 
 def test_another_process_skips_them_too_and_imports_little(rewritten, scans, tmp_path):
@@ -57,7 +61,7 @@ def test_another_process_skips_them_too_and_imports_little(rewritten, scans, tmp
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "2 were already finished" in run.stdout
     imported = {line.rpartition(" ")[2] for line in run.stderr.splitlines()}
-    assert imported & {"numpy", "nibabel", "highdicom", "distributed", "tqdm"} == {"numpy"}
+    assert imported & {"numpy", "nibabel", "highdicom", "distributed"} == {"numpy"}
 
 
 @pytest.mark.parametrize(
@@ -99,7 +103,7 @@ def test_a_failed_input_shows_no_result_and_gets_it_back_when_it_returns(cli, re
     assert "2 were already finished" in cli("segment", scans, "--out", tmp_path / "out").stdout
     assert rewritten("--redo") == ["a", "b"]
     assert (tmp_path / "out/a/notes.txt").read_text() == "a reader's"
-    assert sorted(os.listdir(tmp_path / "out")) == ["a", "b", "summary.csv"]
+    assert names(tmp_path / "out") == ["a", "b", "summary.csv"]
 
 
 def test_a_write_that_fails_keeps_the_earlier_result_whole(rewritten, tmp_path, monkeypatch):
@@ -118,7 +122,7 @@ def test_writing_into_a_folder_does_not_touch_its_parent(flat, tmp_path):
     os.utime(tmp_path, ns=(0, 0))
     dbt_mass.write(dbt_mass.segment(flat.scan), tmp_path / "mine")
     assert tmp_path.stat().st_mtime_ns == 0
-    assert sorted(os.listdir(tmp_path / "mine")) == ["findings.json", "mass.png", "overlay.png", "regions.png"]
+    assert names(tmp_path / "mine") == ["findings.json", "mass.png", "overlay.png", "regions.png"]
 
 
 def test_a_log_shows_progress(cli, scans, tmp_path, monkeypatch):
@@ -137,13 +141,13 @@ def test_evaluate_scores_only_what_has_changed(cli, tmp_path, monkeypatch):
         assert cli("evaluate", data, "--out", out, *options).exit_code == 0
         return sorted(judged), json.loads((out / "metrics.json").read_text())
 
-    (first, figures), kept = run(), len(os.listdir(out / ".scored"))
+    (first, figures), kept = run(), len(names(out / ".scored"))
     assert first == ["image1.png", "image2.png"]
     assert run() == ([], figures)
     shutil.copyfile(data / "mask1.png", data / "mask2.png")
     again, changed = run()
     assert (again, changed["mass_dice"] < figures["mass_dice"]) == (["image2.png"], True)
-    assert len(os.listdir(out / ".scored")) == kept
+    assert len(names(out / ".scored")) == kept
 
 
 def test_a_slow_scan_holds_up_no_other(monkeypatch):

@@ -35,18 +35,19 @@ def item(**tags):
     return dataset
 
 
-def multi_frame(step, measures, **tags):
+def multi_frame(step, measures, stride=1, **tags):
     def write(path, volume):
+        order = np.arange(len(volume)) * stride % len(volume)
         frames = [
             item(
                 PlanePositionSequence=[item(ImagePositionPatient=(NORMAL * z * step).round(5).tolist())],
                 PlaneOrientationSequence=[item(ImageOrientationPatient=TILTED)],
             )
-            for z in range(len(volume))
+            for z in order
         ]
         shared = [item(PixelMeasuresSequence=[item(**measures)])]
         groups = {"SharedFunctionalGroupsSequence": shared, "PerFrameFunctionalGroupsSequence": frames}
-        return write_dicom(path, volume, **PATIENT, **groups, **tags)
+        return write_dicom(path, volume[order], **PATIENT, **groups, **tags)
 
     return write
 
@@ -64,6 +65,7 @@ MEASURES = {"PixelSpacing": [0.4, 0.38], "SliceThickness": 1}
 VOLUMES = {
     "placed": multi_frame(1, MEASURES, **PLACED),
     "placed backwards": multi_frame(-1, MEASURES, **PLACED),
+    "shuffled": multi_frame(1, MEASURES, stride=7, **PLACED),
     "a file a slice": file_a_slice,
     "no frame of reference": multi_frame(1, MEASURES),
     "one position and no spacing": multi_frame(0, {"SliceThickness": 65}, **PLACED),
@@ -107,9 +109,12 @@ def validator_errors(path):
     return [line for line in lines if line.startswith("Error")]
 
 
-def test_the_segmentation_reads_back_to_the_mask(written):
+def test_the_segmentation_reads_back_to_the_mask(written, volume):
     result, sources, folder = written
     labels = read_mask(folder, sources, result.scan.depth)
+    if len(sources) == 1 and result.scan.is_volume:  # Into the scan's order, by the frames' own pixels.
+        stored = [frame.tobytes() for frame in pydicom.dcmread(result.scan.origin.files[0]).pixel_array]
+        labels = labels[[stored.index(pixels.tobytes()) for pixels in volume]]
     assert ((labels > 0) == result.mass.array()).all()
     for number, mass in enumerate(result.accepted, 1):
         assert (labels[mass.best_slice][mass.box.plane][mass.shape.on(mass.best_slice)] == number).all()

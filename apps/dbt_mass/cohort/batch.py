@@ -5,10 +5,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from dbt_mass.cohort.fingerprint import fingerprint
-from dbt_mass.cohort.result_folders import SUMMARY_FILE, ResultFolder, source_id, with_own_folders, workbench
+from dbt_mass.cohort.result_folders import (
+    DBTEX_FILE,
+    SUMMARY_FILE,
+    ResultFolder,
+    source_id,
+    with_own_folders,
+    workbench,
+)
 from dbt_mass.cohort.sources import Source
 from dbt_mass.cohort.spread import Cluster, spread
 from dbt_mass.errors import InputError
@@ -19,6 +26,9 @@ from dbt_mass.imaging.scan import Spacing
 from dbt_mass.models.model import Model
 from dbt_mass.segmentation.masses import Progress
 from dbt_mass.segmentation.pipeline import segment
+
+if TYPE_CHECKING:
+    from dbt_mass.cohort.dbtex_table import Predictions
 
 SUMMARY_COLUMNS = (
     *("scan", "file", "slices", "score", "masses", "largest_diameter_mm"),
@@ -57,7 +67,7 @@ class Done:
     summary: Row = field(default_factory=dict)
     error: str | None = None
     was_finished: bool = False
-    predictions: Sequence[Row] = ()
+    predictions: "Predictions | None" = None
 
 
 def segment_all(sources: Sequence[Source], batch: Batch, cluster: Cluster | None = None) -> Iterator[tuple[int, Done]]:
@@ -78,18 +88,32 @@ def write_tables(sources: Sequence[Source], outcomes: Sequence[Done], batch: Bat
     pairs = zip(sources, outcomes, strict=True)
     rows = [{**done.summary, "file": str(source.path), "error": done.error} for source, done in pairs]
     write_csv(batch.out / SUMMARY_FILE, rows, SUMMARY_COLUMNS)
+    if batch.dbtex:
+        from dbt_mass.cohort.dbtex_table import write_predictions
+
+        write_predictions(batch.out / DBTEX_FILE, (done.predictions for done in outcomes if done.predictions))
 
 
 def _segment_one(batch: Batch, bench: Path, source: Source) -> Done:
     if not bench.is_dir():
         raise FileNotFoundError(f"{batch.out} is gone, or a worker cannot see it; workers need a shared file system")
     folder = ResultFolder(source, batch.out)
-    notes = {"source_id": source_id(source), "fingerprint": fingerprint(source.path, source.open, batch.settings)}
+    notes = {"source_id": source_id(source), "fingerprint": fingerprint(source.files, source.open, batch.settings)}
     content, error = None if batch.redo else folder.findings(**notes), None
     was_finished = content is not None and _is_whole(folder.path, content, batch.dicom)
     if content is None or not was_finished:
         content, error = _produce(source, batch, folder, partial_in(bench), notes)
-    return Done({"scan": source.name, **_summary(content)}, error, was_finished)
+    done = Done({"scan": source.name, **_summary(content)}, error, was_finished)
+    return _with_predictions(done, source, content) if batch.dbtex else done
+
+
+def _with_predictions(done: Done, source: Source, content: dict[str, Any]) -> Done:
+    from dbt_mass.cohort.dbtex_table import predictions_for
+
+    try:
+        return replace(done, predictions=predictions_for(source, content))
+    except InputError as refusal:
+        return replace(done, error=done.error or f"segmented, but left out of {DBTEX_FILE}: {refusal}")
 
 
 def _produce(

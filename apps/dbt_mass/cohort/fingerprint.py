@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from dbt_mass import __version__
+from dbt_mass.formats.kinds import files_of
 from dbt_mass.models.model import Model
 
 
@@ -21,7 +22,7 @@ def fingerprint(*inputs: object) -> str:
 def _plain(value: object) -> object:
     match value:
         case Path():
-            return [_state(path) for path in (sorted(value.rglob("*")) if value.is_dir() else [value])]
+            return [_state(path) for path in (sorted(value.rglob("*")) if value.is_dir() else files_of(value))]
         case Model(card=card):
             return card.weights_sha256, card.recipe, card.voting, card.thresholds
         case str():

@@ -103,7 +103,6 @@ def _case_row(outcome: Outcome, voting: str) -> dict[str, object]:
     case, scheme = outcome.case, outcome.schemes.get(voting)
     return {
         "image": str(case.image),
-        "patient": case.patient,
         "site": case.site,
         "score": scheme.scan_score if scheme else None,
         "masses": outcome.masses,

@@ -13,11 +13,11 @@ from functools import cached_property
 
 import highdicom as hd
 import numpy as np
-import pydicom
 from pydicom import Dataset, uid, valuerep
 
 from dbt_mass.errors import InputError
 from dbt_mass.formats import dicom_header
+from dbt_mass.formats.dicom_file import open_dicom
 from dbt_mass.imaging.scan import Scan, Spacing
 
 LINKS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPInstanceUID", "SOPClassUID")
@@ -43,7 +43,7 @@ class SourceImages:
     def of(cls, scan: Scan) -> "SourceImages":
         if not scan.origin.files:
             raise InputError("the input is not a DICOM file, so there is no study to tie it to")
-        headers = tuple(_tidied(pydicom.dcmread(path, stop_before_pixels=True)) for path in scan.origin.files)
+        headers = tuple(_tidied(open_dicom(path).header) for path in scan.origin.files)
         if missing := [keyword for keyword in LINKS if not all(header.get(keyword) for header in headers)]:
             raise InputError(f"the input has no {missing[0]} to tie it to")
         return cls(scan, headers)
@@ -52,7 +52,7 @@ class SourceImages:
         """The slice's image and, if that has frames, its frame number."""
         if len(self.headers) > 1:
             return self.headers[z], None
-        return self.headers[0], z + 1 if self.scan.is_volume or self._frames else None
+        return self.headers[0], self._frame(z) + 1 if self.scan.is_volume or self._has_frames else None
 
     @cached_property
     def positions(self) -> list[np.ndarray] | None:
@@ -111,7 +111,11 @@ class SourceImages:
 
     @cached_property
     def _stated_positions(self) -> list[np.ndarray]:
-        return [corner for header in self.headers for corner in dicom_header.frame_positions(header)][: self.scan.depth]
+        corners = [corner for header in self.headers for corner in dicom_header.frame_positions(header)]
+        return [corners[self._frame(z)] for z in range(self.scan.depth)] if len(corners) >= self.scan.depth else []
+
+    def _frame(self, z: int) -> int:
+        return self.scan.origin.frames[z] if self.scan.origin.frames else z
 
     @cached_property
     def _spacing(self) -> Spacing | None:
@@ -119,7 +123,7 @@ class SourceImages:
         return dicom_header.spacing(self.headers[0], self._stated_positions)
 
     @property
-    def _frames(self) -> bool:
+    def _has_frames(self) -> bool:
         return "PerFrameFunctionalGroupsSequence" in self.headers[0]
 
     @property

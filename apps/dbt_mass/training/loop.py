@@ -14,6 +14,7 @@ from tqdm import tqdm
 
 from dbt_mass.errors import InputError
 from dbt_mass.models.recipe import Recipe, Schedule
+from dbt_mass.training.team import Team
 
 Sampler = Callable[[np.random.Generator], tuple[torch.Tensor, torch.Tensor]]
 Progress = Callable[[int, int], object]  # steps done, and in all
@@ -25,8 +26,8 @@ AVERAGE_OVER = 0.04  # of the steps
 class Run:
     """A network in training, saved to `checkpoint` after each epoch and picked up from there."""
 
-    def __init__(self, network: nn.Module, recipe: Recipe, checkpoint: Path, device: str) -> None:
-        self.recipe, self.checkpoint, self.device = recipe, checkpoint, device
+    def __init__(self, network: nn.Module, recipe: Recipe, checkpoint: Path, device: str, team: Team) -> None:
+        self.recipe, self.checkpoint, self.device, self.team = recipe, checkpoint, device, team
         schedule = recipe.schedule
         self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         decay = max(1 - 1 / (AVERAGE_OVER * schedule.steps), 0) if schedule.average_weights else 0
@@ -39,6 +40,7 @@ class Run:
         self.epoch, self.seconds = 0, 0.0
         if checkpoint.exists():
             self._restore()
+        self._in_step = team.in_step(self.network)
 
     def fit(
         self, sampler: Sampler, loss: nn.Module, report: Callable[[str], None], progress: Progress | None = None
@@ -47,7 +49,8 @@ class Run:
         schedule = self.recipe.schedule
         each = schedule.steps_per_epoch
         loss.to(self.device)
-        with tqdm(total=schedule.steps, initial=self.epoch * each, desc="Training", unit="step", disable=None) as bar:
+        hidden = None if self.team.leads else True
+        with tqdm(total=schedule.steps, initial=self.epoch * each, desc="Training", unit="step", disable=hidden) as bar:
             while self.epoch < schedule.epochs:
                 started, total = time.monotonic(), 0.0
                 for step in range(self.epoch * each, (self.epoch + 1) * each):
@@ -57,24 +60,26 @@ class Run:
                         progress(step + 1, schedule.steps)
                 self.epoch += 1
                 self.seconds += time.monotonic() - started
-                self._save()
+                if self.team.leads:
+                    self._save()
                 report(f"Epoch {self.epoch} of {schedule.epochs}: loss {total / each:.3f}, {self.seconds:.0f} s so far")
         return self.average.module.eval()
 
     def _step(self, step: int, sampler: Sampler, loss: nn.Module) -> float:
-        images, labels = sampler(np.random.default_rng((self.recipe.seed, step)))
+        images, labels = sampler(np.random.default_rng((self.recipe.seed, step, self.team.rank)))
         self.optimizer.param_groups[0]["lr"] = learning_rate(self.recipe.schedule, step)
         self.optimizer.zero_grad()
-        logits = self.network(images.to(self.device, memory_format=torch.channels_last))
+        logits = self._in_step(images.to(self.device, memory_format=torch.channels_last))
         value = loss(logits, labels.to(self.device))
-        if not value.isfinite():
+        mean = self.team.mean(value)
+        if not math.isfinite(mean):
             raise InputError("training diverged; lower schedule.learning_rate")
         value.backward()
         if limit := self.recipe.schedule.clip_gradient:
             nn.utils.clip_grad_norm_(self.optimizer.param_groups[0]["params"], limit)
         self.optimizer.step()
         self.average.update_parameters(self.network)
-        return float(value.detach())
+        return mean
 
     def _save(self) -> None:
         tensors = {"progress": torch.tensor([self.epoch, self.seconds])}

@@ -2,7 +2,8 @@
 
 import hashlib
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import filelock
@@ -25,11 +26,12 @@ from dbt_mass.models.recipes import to_toml
 from dbt_mass.models.weights_file import export_weights, load_weights
 from dbt_mass.networks.losses import SegmentationLoss, balanced_weights
 from dbt_mass.training.click_patches import ClickSampler
-from dbt_mass.training.examples import prepare_examples
+from dbt_mass.training.examples import Example, prepare_examples
 from dbt_mass.training.loop import Progress, Run, Sampler
 from dbt_mass.training.lures import with_lures
 from dbt_mass.training.patches import PatchSampler
 from dbt_mass.training.stamp import stamp_of
+from dbt_mass.training.team import Team
 from dbt_mass.training.validation import validated
 from dbt_mass.training.whole_views import ViewSampler
 
@@ -65,33 +67,25 @@ def train_on_split(
     """Only a model with a parent can do without validation cases. It then keeps its parent's thresholds."""
     if parent:
         _check_parent(parent, recipe)
-    if (out / CARD_FILE).exists():
-        raise InputError(f"{out} already holds a finished model; choose another folder")
     device = choose_device(device)
-    work = out / UNFINISHED
-    work.mkdir(parents=True, exist_ok=True)
-    try:
-        with filelock.FileLock(work / "lock", timeout=0):
-            _claim(out, recipe, training, parent)
-            report(f"Training on {len(training)} scans, validating on {len(validation)}, with the {device}.")
-            network = _fit(training, recipe, work, parent, device, report, progress)
-            weights = export_weights(network, 224 + 2 * recipe.network.margin, recipe.channels)
-            write_bytes(out / WEIGHTS_FILE, weights)
-            seen = parent.card.patients if parent else SeenPatients()
-            card = Card(
-                weights_sha256=hashlib.sha256(weights).hexdigest(),
-                recipe=recipe,
-                parent=parent.card.version if parent else None,
-                training_data=f"{len(training)} scans for training and {len(validation)} for validation.",
-                patients=seen.including(*([case.identities for case in part] for part in (training, validation))),
-            )
-            if parent and not validation:
-                msgspec.structs.replace(card, voting=parent.card.voting, thresholds=parent.card.thresholds).save(out)
-            else:
-                validated(open_model(out, card, device), validation).save(out)
-    except filelock.Timeout:
-        raise InputError(f"another training is running in {out}") from None
-    shutil.rmtree(work)
+    team = Team.join(device)
+    if not team.leads:
+        report, progress = lambda _line: None, None
+    with ExitStack() as held:
+
+        def prepare() -> list[Example]:
+            held.enter_context(_claimed(out, recipe, training, parent))
+            where = f"the {device}" + (f", in {team.size} processes" if team.size > 1 else "")
+            report(f"Training on {len(training)} scans, validating on {len(validation)}, with {where}.")
+            return _examples(training, recipe, out / UNFINISHED, parent)
+
+        def finish() -> None:
+            _save(network, training, validation, recipe, out, parent, device)
+            held.close()
+            shutil.rmtree(out / UNFINISHED)
+
+        network = _fit(team.by_lead(prepare), recipe, out / UNFINISHED, parent, device, team, report, progress)
+        team.by_lead(finish)
     return read_card(out)
 
 
@@ -110,12 +104,21 @@ def labelled(cases: Sequence[Case], recipe: Recipe) -> list[Case]:
     return kept + [case for case in cases if case.split == "test"]
 
 
+def _examples(cases: list[Case], recipe: Recipe, work: Path, parent: Model | None) -> list[Example]:
+    examples = prepare_examples(cases, recipe, work)
+    if parent and recipe.task == "mass" and recipe.sampling.lure_share:
+        rng = np.random.default_rng(recipe.seed)
+        return [with_lures(example, parent, recipe.sampling.lure_share, rng) for example in examples]
+    return examples
+
+
 def _fit(
-    cases: list[Case],
+    examples: list[Example],
     recipe: Recipe,
     work: Path,
     parent: Model | None,
     device: str,
+    team: Team,
     report: Callable[[str], None],
     progress: Progress | None,
 ) -> nn.Module:
@@ -125,27 +128,63 @@ def _fit(
     network = build_network(recipe, fresh=parent is None and not checkpoint.exists())
     if parent:
         load_weights(network, read_weights(parent.folder, parent.card))
-    examples = prepare_examples(cases, recipe, work)
-    if parent and recipe.task == "mass" and recipe.sampling.lure_share:
-        rng = np.random.default_rng(recipe.seed)
-        examples = [with_lures(example, parent, recipe.sampling.lure_share, rng) for example in examples]
+    sampling = msgspec.structs.replace(recipe.sampling, batch=team.share_of(recipe.sampling.batch))
     sampler: Sampler
     if recipe.task == "mass":
-        sampler = PatchSampler(examples, recipe.sampling, recipe.network.margin)
+        sampler = PatchSampler(examples, sampling, recipe.network.margin)
     elif recipe.task == "click":
-        sampler = ClickSampler(PatchSampler(examples, recipe.sampling), network)
+        sampler = ClickSampler(PatchSampler(examples, sampling), network)
     else:
-        sampler = ViewSampler(examples, recipe.sampling)
+        sampler = ViewSampler(examples, sampling)
     pixels = torch.tensor(sum(example.class_pixels for example in examples))[: max(recipe.classes, 2)]
     weights = balanced_weights(pixels) if recipe.loss.balance_classes else torch.ones(len(pixels))
     terms = recipe.loss
     loss = SegmentationLoss(
         terms.cross_entropy, terms.overlap, terms.beta, weights, terms.overlap_by_patch, terms.peaks
     )
-    return Run(network, recipe, checkpoint, device).fit(sampler, loss, report, progress)
+    return Run(network, recipe, checkpoint, device, team).fit(sampler, loss, report, progress)
 
 
-def _claim(out: Path, recipe: Recipe, cases: list[Case], parent: Model | None) -> None:
+def _save(
+    network: nn.Module,
+    training: list[Case],
+    validation: list[Case],
+    recipe: Recipe,
+    out: Path,
+    parent: Model | None,
+    device: str,
+) -> None:
+    weights = export_weights(network, 224 + 2 * recipe.network.margin, recipe.channels)
+    write_bytes(out / WEIGHTS_FILE, weights)
+    seen = parent.card.patients if parent else SeenPatients()
+    card = Card(
+        weights_sha256=hashlib.sha256(weights).hexdigest(),
+        recipe=recipe,
+        parent=parent.card.version if parent else None,
+        training_data=f"{len(training)} scans for training and {len(validation)} for validation.",
+        patients=seen.including(*([case.identities for case in part] for part in (training, validation))),
+    )
+    if parent and not validation:
+        msgspec.structs.replace(card, voting=parent.card.voting, thresholds=parent.card.thresholds).save(out)
+    else:
+        validated(open_model(out, card, device), validation).save(out)
+
+
+@contextmanager
+def _claimed(out: Path, recipe: Recipe, cases: list[Case], parent: Model | None) -> Iterator[None]:
+    if (out / CARD_FILE).exists():
+        raise InputError(f"{out} already holds a finished model; choose another folder")
+    (out / UNFINISHED).mkdir(parents=True, exist_ok=True)
+    try:
+        lock = filelock.FileLock(out / UNFINISHED / "lock").acquire(timeout=0)
+    except filelock.Timeout:
+        raise InputError(f"another training is running in {out}") from None
+    with lock:
+        _stamp(out, recipe, cases, parent)
+        yield
+
+
+def _stamp(out: Path, recipe: Recipe, cases: list[Case], parent: Model | None) -> None:
     stamp = stamp_of(cases, recipe, parent.card.version if parent else None)
     file = out / UNFINISHED / "stamp"
     if file.with_name("checkpoint.safetensors").exists() and file.read_text() != stamp:
