@@ -60,7 +60,7 @@ class Scorer:
     def _each(
         self, work: Callable[[Case], Any], kind: type, title: str, inputs: Callable[[Case], object]
     ) -> Iterator[tuple[int, Any]]:
-        decode = msgspec.msgpack.Decoder(kind, dec_hook=_from_plain).decode
+        decode: Callable[[bytes], Any] = msgspec.msgpack.Decoder(kind, dec_hook=_from_plain).decode
         files = [self._folder / fingerprint(inputs(case)) for case in self._cases]
         self._used |= {file.name for file in files}
         waiting = []

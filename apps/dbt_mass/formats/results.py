@@ -1,8 +1,8 @@
 """A result as files: `findings.json`, the two masks and `overlay.png`."""
 
 import json
-import operator
 import shutil
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from os import PathLike
@@ -48,12 +48,12 @@ def write(result: Segmentation, folder: str | PathLike[str], dicom: bool = False
 def write_files(result: Segmentation, folder: Path, **notes: str) -> dict[str, Any]:
     """Straight into `folder`. Returns the content of `findings.json`, which also gets the `notes`."""
     mass, regions = (folder / name for name in MASK_FILES[result.scan.is_volume])
-    writers = [
+    writers: list[Callable[[], object]] = [
         partial(_write_mask, result.regions.labels, regions, 1),
         partial(_write_mask, result.mass, mass, 255),  # White, so that a viewer shows it.
         lambda: (folder / OVERLAY_FILE).write_bytes(encode(overlay(result))),
     ]
-    list(in_parallel(operator.call, writers))
+    list(in_parallel(lambda write_one: write_one(), writers))
     content = describe(result) | notes
     (folder / FINDINGS_FILE).write_bytes(_to_json(content).encode())
     return content
