@@ -8,6 +8,7 @@ from hypothesis import settings
 
 import dbt_mass
 from dbt_mass.cli.main import main
+from dbt_mass.cohort.dataset import read_dataset
 from dbt_mass.cohort.phantom import Phantom
 from simulated_files import write_dataset
 
@@ -80,3 +81,23 @@ def tiny_recipe(tmp_path_factory):
         "[schedule]\nepochs = 2\nsteps_per_epoch = 3\nlearning_rate = 0.01\n"
     )
     return path
+
+
+@pytest.fixture(scope="session")
+def labelled_folder(tmp_path_factory):
+    """Twelve training patients and eight validation patients, each with one mass."""
+    rows = [{"seed": 600 + n, "site": "ab"[n % 2], "split": "train" if n < 12 else "validation"} for n in range(20)]
+    return write_dataset(tmp_path_factory.mktemp("labelled"), rows)
+
+
+@pytest.fixture(scope="session")
+def labelled_rows(labelled_folder):
+    return read_dataset(labelled_folder)
+
+
+@pytest.fixture(scope="session")
+def untrained(cli, dataset, tiny_recipe, tmp_path_factory):
+    """A tiny model that has hardly begun to learn."""
+    folder = tmp_path_factory.mktemp("untrained") / "model"
+    assert cli("train", dataset, "--recipe", tiny_recipe, "--out", folder).exit_code == 0
+    return folder

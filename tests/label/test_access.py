@@ -1,0 +1,73 @@
+import http.client
+from urllib.parse import urlsplit
+
+import pytest
+
+from dbt_mass.workspace.annotators import keys_for
+from dbt_mass.workspace.store import Workspace
+from simulated_files import write_dataset
+from slicer_stand_in import Slicer, serving
+
+
+def ask(url, path, method="GET", **headers):
+    connection = http.client.HTTPConnection(urlsplit(url).netloc)
+    connection.request(method, path, headers={name.replace("_", "-"): value for name, value in headers.items()})
+    return connection.getresponse()
+
+
+def test_other_hosts_and_origins_are_refused(server):
+    assert ask(server.url, "/info/").status == 200
+    assert ask(server.url, "/info/", Origin=server.url).status == 200
+    for headers in ({"Host": "example.org"}, {"Origin": "http://example.org"}, {"Origin": "null"}):
+        reply = ask(server.url, "/info/", **headers)
+        assert (reply.status, reply.getheader("access-control-allow-origin")) == (403, None)
+
+
+def test_an_oversized_request_is_refused_unread(server):
+    assert ask(server.url, "/train/mass", "POST", Content_Length=str(10**9)).status == 413
+    assert (
+        ask(server.url, "/session/", "PUT", Content_Length=str(10**10), Content_Type="multipart/form-data").status
+        == 413
+    )
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "GET /model/mass",
+        "GET /logs/x",
+        "GET /proxy/a/b",
+        "POST /reload",
+        "GET /datastore/dataset",
+        "DELETE /datastore/label",
+    ],
+)
+def test_the_stock_servers_other_routes_are_left_out(server, call):
+    method, path = call.split()
+    assert ask(server.url, path, method).status in (404, 405)
+
+
+def test_one_server_for_each_workspace(server, workspace, cli):
+    result = cli("serve", "--workspace", workspace.folder, "--port", 0)
+    assert (result.exit_code, "another server" in result.stderr) == (1, True)
+
+
+def test_keys_and_a_kill(tmp_path):
+    studies = write_dataset(tmp_path / "studies", [{"seed": seed, "read": "false"} for seed in (1, 2, 3)])
+    (studies / "cases.csv").write_text("image\nimage1.png\nimage2.png\nimage3.png\n"), (studies / "boxes.csv").unlink()
+    with serving(tmp_path / "workspace", "--studies", studies, annotators=["Ana", "Bo"]) as served:
+        key = urlsplit(served.url).path
+        for path in ("/", "/info/", "/auth/", "/config", "/datastore/image?image=x", f"{key[:-1]}/info/", f"{key}x/"):
+            assert ask(served.url, path).status == 403
+        assert ask(served.url, f"{key}/info/", Origin="http://example.org").status == 403
+        assert ask(served.url, f"{key}/", Host="server.hospital:8000").status == 200
+        ana, bo = (Slicer(url, tmp_path / name, "Someone else") for name, url in served.addresses.items())
+        handed = [reader.next()["id"] for reader in (ana, bo, ana)]
+        assert len(set(handed)) == 3
+        assert ana.next() == {}
+        bo.segments["mass"][0, :5, :5] = True
+        bo.submit()
+        served.process.kill()
+    workspace = Workspace(tmp_path / "workspace")
+    assert [version.author for version in workspace.labels.history(bo.id)] == ["Bo"]
+    assert keys_for(workspace, ["Ana"]) == {key[1:]: "Ana"} == keys_for(workspace, [])

@@ -1,0 +1,120 @@
+import csv
+from dataclasses import replace
+
+import pytest
+
+from dbt_mass.errors import InputError
+from dbt_mass.models.card import read_card
+from dbt_mass.workspace import model_store, promotion
+from dbt_mass.workspace.importing import import_path
+from dbt_mass.workspace.promotion import Gap
+from dbt_mass.workspace.retraining import retrain
+from dbt_mass.workspace.store import Workspace
+from dbt_mass.workspace.training_plan import Request
+from simulated_files import write_dataset
+
+BRIEF = ("schedule.epochs=1", "schedule.steps_per_epoch=2", "sampling.batch=2")
+
+
+def test_wrong_labels_leave_the_current_model(workspace, labelled_folder, square):
+    for case_id in import_path(workspace, labelled_folder).case_ids:
+        if workspace.cases[case_id].split == "train":
+            workspace.labels.add(case_id, square(60, 120), "Ana")
+    before = workspace.models.current("mass")
+    verdict = retrain(
+        workspace, Request(changes=(*BRIEF, "schedule.steps_per_epoch=20", "schedule.learning_rate=0.003"))
+    )
+    assert (verdict.promote, workspace.models.current("mass")) == (False, before)
+    assert verdict.overall.new < verdict.overall.current
+    assert "Not promoted" in workspace.models.all("mass")[-1].note
+
+
+@pytest.mark.parametrize("task", ["mass", "regions"])
+def test_five_labels_train_a_model_that_is_kept_and_can_be_shared(cli, workspace, tmp_path, task):
+    rows = [{"seed": n, "patient": f"Planted{n}", "split": "test" * (n == 5)} for n in range(6)]
+    source = write_dataset(tmp_path / "Planted", rows)
+    ids = import_path(workspace, source).case_ids
+    where, before = ("--workspace", workspace.folder), workspace.models.current(task)
+    result = cli("train", workspace.folder, "--task", task, *(f"--set={change}" for change in BRIEF))
+    assert "Training on 4 scans, validating on 1" in result.stdout
+    assert "Not promoted: too few to tell" in result.stdout
+    new = workspace.models.all(task)[-1]
+    assert (new.card.parent, workspace.models.current(task)) == (before.version, before)
+    assert [new.card.patients.knows([case_id]) for case_id in ids] == [True] * 5 + [False]
+    assert not new.card.patients.knows(["simulated/planted1"])
+    assert "simulated" in cli("models", "compare", new.version, *where).stdout
+    assert cli("models", *where, "promote", new.version).exit_code == 0
+    assert [line.split()[0] for line in cli("models", *where).stdout.splitlines() if " current " in line].count(
+        new.version
+    )
+    assert cli("models", "export", new.version, "--out", tmp_path / "shared", *where).exit_code == 0
+    option = "--model" if task == "mass" else "--region-model"
+    assert cli("segment", source / "image1.png", option, tmp_path / "shared", "--out", tmp_path / "out").exit_code == 0
+    assert new.version in (tmp_path / "out/image1/findings.json").read_text()
+    assert cli("models", "rollback", "--task", task, *where).exit_code == 0
+    assert workspace.models.current(task).version == before.version
+    assert "nothing to roll back" in cli("models", "rollback", "--task", task, *where).stderr
+
+
+def test_what_keeps_a_model_from_promotion():
+    good = Gap(patients=9, new=0.8, current=0.6, ahead=0.95, behind=0.02)
+    cases = [
+        (good, good, ""),
+        (good, replace(good, new=0.55, behind=0.6), ""),
+        (replace(good, patients=4), good, "too few"),
+        (replace(good, new=0.6), good, "no better"),
+        (replace(good, ahead=0.6), good, "chance"),
+        (good, replace(good, new=0.4, behind=0.95), "worse for north"),
+        (good, Gap(1, 0.0, 1.0, 0, 0), "worse for north"),
+    ]
+    for overall, north, expected in cases:
+        objection = promotion._objection(overall, {"north": north}, "mass")
+        assert expected in objection
+        assert bool(objection) == bool(expected)
+
+
+@pytest.mark.parametrize("step", ["copy_durably", "now"])
+@pytest.mark.parametrize("calls", [0, 1])
+def test_a_death_during_promotion_leaves_a_whole_model(workspace, untrained, monkeypatch, step, calls):
+    before, real, left = workspace.models.current("mass").version, getattr(model_store, step), iter(range(calls))
+
+    def dying(*arguments):
+        if next(left, None) is None:
+            raise SystemExit
+        return real(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):  # noqa: PT012
+        patch.setattr(model_store, step, dying)
+        workspace.models.add(untrained, "", promote=True)
+    reopened = Workspace(workspace.folder)
+    assert [reopened.models.load("mass", m.version).card.version for m in reopened.models.all("mass")] == [before]
+    assert reopened.models.add(untrained, "", promote=True).version == read_card(untrained).version
+
+
+def test_a_damaged_model_is_not_promoted(workspace, untrained):
+    model = workspace.models.add(untrained, "")
+    (model.folder / "weights.onnx").write_bytes(b"damaged")
+    with pytest.raises(InputError, match="damaged"):
+        workspace.models.promote(model.version)
+
+
+def test_the_simulation_runs_and_resumes(cli, untrained, tmp_path):
+    source = write_dataset(tmp_path / "set", [{"seed": 800 + n} for n in range(6)])
+    arguments = [
+        "simulate",
+        source,
+        "--out",
+        tmp_path / "out",
+        "--labels",
+        "2",
+        "--seeds",
+        1,
+        "--start-from",
+        untrained,
+    ]
+    result = cli(*arguments, *(f"--set={change}" for change in BRIEF))
+    assert "4 scans to choose from, and 2 to score on" in result.stdout
+    with (tmp_path / "out/curves.csv").open() as file:
+        assert [row["strategy"] for row in csv.DictReader(file)] == ["random", "likely-mass", "uncertainty", "diverse"]
+    next((tmp_path / "out").rglob("diverse-0.json")).write_text("[0.987]")
+    assert "0.987" in cli(*arguments, *(f"--set={change}" for change in BRIEF)).stdout
