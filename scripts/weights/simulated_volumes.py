@@ -4,6 +4,7 @@ Three films' tissue, without their own masses, lies in wavy layers through one b
 blended in at their own contrast. Away from its depth, everything fades and smears along the tube's sweep.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -19,7 +20,7 @@ from dbt_mass.models.inputs import Inputs
 from dbt_mass.models.recipe import Preprocess
 from dbt_mass.preprocess.framing import TYPICAL_BREAST_MM, frame
 from dbt_mass.preprocess.parts import largest_part
-from dbt_mass.preprocess.resample import blur, disc, resize
+from dbt_mass.preprocess.resample import blur, disc, resize, scaled
 from dbt_mass.training.blending import FAINTEST, Cutting
 
 PIXEL_MM = 0.3
@@ -70,11 +71,21 @@ def _film(case: Case) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
 
 
 def _texture(image: np.ndarray, body: np.ndarray, mask: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
-    """The tissue away from the skin and the film's edges. Tissue from another height covers each mass."""
+    """The tissue away from the skin and the film's edges.
+
+    Over each mass goes the brightness around it and fine detail from elsewhere, since a plain patch looks like a mass.
+    """
     inner = cv2.erode(body.astype(np.uint8), disc(12), borderType=cv2.BORDER_CONSTANT, borderValue=(0,))
-    hole = blur(cv2.dilate(mask, disc(14)).astype(np.float32), 5.0)
-    texture = (image - np.median(image[body])) * blur(inner.astype(np.float32), 5.0) * (1 - hole)
-    return resize(texture + hole * np.roll(texture, len(image) // 4, axis=0), shape)
+    hole, tissue = cv2.dilate(mask, disc(10)), image - np.median(image[body])
+    coarse = scaled(image.shape, 1 / 6)
+    levels = np.rint(255 * resize(image, coarse)).astype(np.uint8)
+    around = cv2.inpaint(levels, (resize(hole, coarse) > 0).astype(np.uint8), 2, cv2.INPAINT_TELEA) / 255
+    usable = inner * (1 - hole)
+    shifts = itertools.product(range(0, image.shape[0], 40), range(0, image.shape[1], 40))
+    shift = max(shifts, key=lambda by: int((np.roll(usable, by, (0, 1)) & hole).sum()))
+    cover = resize(around, image.shape) - image + np.roll((image - blur(image, 8.0)) * usable, shift, (0, 1))
+    tissue += blur(hole.astype(np.float32), 3.0) * cover
+    return resize(tissue * blur(inner.astype(np.float32), 5.0), shape)
 
 
 def _tissue(textures: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndarray:
