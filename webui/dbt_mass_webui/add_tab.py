@@ -1,7 +1,11 @@
 """Add scans to the workspace."""
 
+from os.path import commonpath
+from pathlib import Path
+
 import gradio as gr
 
+from dbt_mass.workspace.arrivals import hospital_name
 from dbt_mass.workspace.store import Workspace
 from dbt_mass.workspace.uploads import add_uploads
 from dbt_mass_webui.markup import part, render
@@ -13,8 +17,8 @@ class AddTab(Tab):
         self._workspace = workspace
         with gr.Row(elem_classes="desk"):
             with gr.Column(elem_classes="side wide"):
-                self.hospital = gr.Textbox(label="Hospital", elem_id="hospital")
-                self.patient = gr.Textbox(label="Patient", info="Leave it empty for DICOM, whose header says.")
+                self.hospital = gr.Textbox(label="Hospital", max_lines=1, elem_id="hospital")
+                self.patient = gr.Textbox(label="Patient", max_lines=1, info="Not needed for DICOM.")
                 self.stack = gr.Checkbox(label="Images are slices of one volume")
                 drop = panel(part("drop_scans"), "add-upload")
                 self.notice = panel(name="add-notice")
@@ -28,8 +32,10 @@ class AddTab(Tab):
         call.bar(0, "Copying into the workspace")
         with upload.reading():
             upload.datasets()
-            settings = values[self.hospital] or "", values[self.patient] or "", values[self.stack]
-            imported = add_uploads(self._workspace, upload.files, *settings)
+            # Always with a hospital, or the subfolders of a study would be taken for hospitals.
+            names = hospital_name(values[self.hospital] or ""), values[self.patient] or ""
+            root = Path(commonpath([file.parent for file in upload.files]))
+            imported = add_uploads(self._workspace, upload.files, *names, stack=values[self.stack], root=root)
         unknown = sum(not self._workspace.cases[case].patient for case in imported.case_ids)
         # The next scans are seldom the same patient's.
         return {self.added: render("added", imported=imported, unknown=unknown), self.patient: ""}

@@ -62,6 +62,7 @@ class EvaluateTab(Tab):
         self.on(self.source.select, self._load, busy=self.curves)
         self.on([control.input for control in controls], self._filter, controls)
         self.on([self.curves.select, self.miss.select], self._pick)
+        self.on(self.curves.submit, self._open_miss, busy=self.curves)
 
     def _first(self, scores: Scores) -> Selection:
         voting = self._models.mass().card.voting
@@ -119,8 +120,6 @@ class EvaluateTab(Tab):
         if picked["pick"] == "close":
             call.visitor.held.pop(MissView.slot, None)
             return {self.miss: ""}
-        if picked["pick"] == "miss":
-            return self._open_miss(call, call.held("scores"), selection)
         if picked["pick"] == "roc":
             return self._show(call, scores, selection._replace(roc=picked["name"]))
         line = _compared(scores, selection)[int(picked["line"])]
@@ -130,7 +129,9 @@ class EvaluateTab(Tab):
             decide(call, Decision(line.model, line.voting, selection.threshold))
         return self._show(call, scores, selection, is_applied)
 
-    def _open_miss(self, call: Call, scores: Scores, selection: Selection) -> Changes:
+    def _open_miss(self, call: Call) -> Changes:
+        scores, selection = call.held("scores"), call.held("selection")
+        call.bar(0, "Opening")
         line = selection.chosen
         case = scores.outcomes[line.model][int(call.picked["index"])].case
         with scores.upload.reading(case.image.name) if scores.upload else nullcontext():
@@ -153,6 +154,7 @@ class EvaluateTab(Tab):
             lines=_compared(scores, selection),
             misses=scores.misses(selection.chosen, selection.threshold),
             is_applied=is_applied,
+            is_in_use=selection.chosen.model == self._models.mass().card.version,
             limits=LIMITS,
             rocs=ROCS,
             **selection._asdict(),

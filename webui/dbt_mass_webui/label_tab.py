@@ -45,7 +45,7 @@ class LabelTab(Tab):
                 take = gr.Button("Next case", variant="primary", size="md")
                 self.notice = panel(name="label-notice")
                 self.search = gr.Textbox(
-                    label="Search", placeholder="Search by name, patient, hospital", container=False, elem_id="search"
+                    label="Search", placeholder="Search the cases", max_lines=1, container=False, elem_id="search"
                 )
                 self.cases = panel(name="cases")
                 panel(part("slicer_address"), "slicer")

@@ -24,7 +24,7 @@ from dbt_mass_webui.view import DRAWN, MARKS_SIDE, REGION_LAYER, WRONG, Layer, O
 
 NETWORKS = {"unet": "U-Net", "deeplab": "DeepLab v3+"}
 DIFFERENCE_LAYER, MASK_LAYER = Layer("Difference", WRONG), Layer("Your mask", DRAWN)
-NO_SCAN = "Drop a scan on the left, or open one in Segment.\nTwo networks then separate breast, muscle and background."
+NO_SCAN = "Drop a scan anywhere, or open one in Segment.\nTwo networks then separate breast, muscle and background."
 COMPARED_SIDE = 512
 
 

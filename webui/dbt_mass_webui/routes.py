@@ -5,6 +5,7 @@ import contextlib
 import functools
 import json
 import math
+import threading
 from collections.abc import AsyncIterator, Callable
 from pathlib import Path
 from typing import Any
@@ -38,6 +39,7 @@ PRIVATE = {"Cache-Control": "no-store"}
 GONE = "This scan is no longer on the server. Open it again."
 LARGEST_EVENT = 2**20  # bytes
 SWEEP_SECONDS = 60
+_DECODING = threading.BoundedSemaphore(6)  # Each request may hold a whole slice several times over.
 
 
 def address_of(view: View, session: str) -> str:
@@ -64,7 +66,7 @@ def _of_view(answer: Callable[..., Response]) -> Callable[[Request], Response]:
         if not isinstance(view, View) or view.id != wanted.pop("id") or wanted.get("z", 0) >= view.scan.depth:
             return PlainTextResponse(GONE, 404, PRIVATE)
         try:
-            with view.upload.reading() if view.upload else contextlib.nullcontext():
+            with _DECODING, view.upload.reading() if view.upload else contextlib.nullcontext():
                 return answer(view, **wanted)
         except InputError as error:
             return PlainTextResponse(str(error), 400, PRIVATE)

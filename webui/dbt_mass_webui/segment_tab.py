@@ -15,7 +15,7 @@ from dbt_mass_webui.steps import steps
 from dbt_mass_webui.tab import Call, Changes, Tab, panel
 
 SLOT = FindingsView.slot
-NO_SCAN = "Drop a scan on the left, or try a simulated one.\nIt opens on the slice of its best finding."
+NO_SCAN = "Drop a scan anywhere, or try a simulated one on the left.\nIt opens on the slice of its best finding."
 
 
 class Decision(NamedTuple):

@@ -25,11 +25,12 @@ UNFORESEEN = "that failed through a fault in dbt-mass; the server's terminal sho
 LONG_WORK: dict[str, Any] = {"concurrency_id": "long work", "concurrency_limit": 2}
 
 # Anything with `data-pick`, and the elements in static/, tell Python what was picked through one `select` event.
+# With `data-slow` it is `submit`, so that the tab can show progress for it.
 FORWARD_PICKS = """
 element.addEventListener("pick", (event) => trigger("select", event.detail));
 element.addEventListener("click", (event) => {
   const picked = event.target.closest("[data-pick]");
-  if (picked) trigger("select", { ...picked.dataset });
+  if (picked) trigger("slow" in picked.dataset ? "submit" : "select", { ...picked.dataset });
 });
 """
 

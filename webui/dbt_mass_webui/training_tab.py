@@ -25,7 +25,9 @@ class TrainingTab(Tab):
                     filterable=False,
                 )  # fmt: skip
                 self.hospitals = gr.Dropdown([], multiselect=True, label="Hospitals", info="None means all.")
-                self.epochs = gr.Textbox(label="Epochs", placeholder="As the recipe says", elem_id="epochs")
+                self.epochs = gr.Textbox(
+                    label="Epochs", max_lines=1, placeholder="As the recipe says", elem_id="epochs"
+                )
                 start = gr.Button("Start training", variant="primary", size="md")
                 self.notice = panel(name="training-notice")
             with gr.Column(elem_classes="stage scroll"):

@@ -7,7 +7,7 @@ export class DropZone extends Widget {
   constructor() {
     super(`
       <div class="zone">
-        <b id="label"></b><span id="hint" class="quiet"></span>
+        <b class="label"></b><span class="hint quiet"></span>
         <p class="buttons"><button id="files">Choose files</button><button id="folder">Choose a folder</button></p>
         <progress hidden aria-label="Uploading"></progress>
       </div>
@@ -23,19 +23,20 @@ export class DropZone extends Widget {
     });
     zone.ondragover = () => zone.classList.add("over");
     zone.ondragleave = () => zone.classList.remove("over");
-    zone.ondrop = async ({ dataTransfer }) => {
-      zone.classList.remove("over");
-      const dropped = [...dataTransfer.items].filter((item) => item.kind === "file").map(filesOfItem);
-      try {
-        this.send((await Promise.all(dropped)).flat());
-      } catch {
-        this.finish("Those files could not be read.");
-      }
-    };
+  }
+
+  async take(dataTransfer) {
+    this.find(".zone").classList.remove("over");
+    const dropped = [...dataTransfer.items].filter((item) => item.kind === "file").map(filesOfItem);
+    try {
+      if (dropped.length) this.send((await Promise.all(dropped)).flat());
+    } catch {
+      this.finish("Those files could not be read.");
+    }
   }
 
   attributeChangedCallback(name, _old, text) {
-    this.find(`#${name}`).textContent = text;
+    this.find(`.${name}`).textContent = text;
   }
 
   send(files) {

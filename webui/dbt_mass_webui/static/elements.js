@@ -9,5 +9,10 @@ customElements.define("modal-sheet", ModalSheet);
 customElements.define("page-address", PageAddress);
 customElements.define("scan-viewer", ScanViewer);
 
-// A file dropped beside a zone would replace the page, and lose what is open.
-for (const name of ["dragover", "drop"]) window.addEventListener(name, (event) => event.preventDefault());
+// Files dropped anywhere go to the tab's first zone. Left to the browser, they would replace the page.
+window.addEventListener("dragover", (event) => event.preventDefault());
+window.addEventListener("drop", (event) => {
+  event.preventDefault();
+  const first = [...document.querySelectorAll("drop-zone")].find((zone) => zone.offsetParent);
+  (event.target.closest?.("drop-zone") ?? first)?.take(event.dataTransfer);
+});

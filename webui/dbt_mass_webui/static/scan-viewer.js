@@ -1,12 +1,12 @@
 import { Camera, clamp } from "./camera.js";
 import { drawOutline, drawRuler, drawStroke, drawText, pathOf, rgb } from "./drawing.js";
+import { Gestures } from "./gestures.js";
 import { Slices, toGrey } from "./slices.js";
 import { element, Widget } from "./widget.js";
 
 const QUICK_SIDE = 600; // While scrolling. JPEG 2000 decodes a quarter of the size twelve times faster.
 const SHARPEN_AFTER_MS = 120;
 const ANSWER_MS = 4000;
-const WHEEL_STEP = 40;
 const TOOLS = {
   move: ["Move", "Drag to move. Right-drag sets the window. Double-click fits."],
   window: ["Window", "Drag across for contrast, up for brightness. Double-click resets."],
@@ -24,7 +24,6 @@ export class ScanViewer extends Widget {
       <div class="viewer">
         <div class="toolbar">
           <span id="tools" class="group"></span>
-          <label id="brush">Brush <input type="range" min="2" max="40" value="8"></label>
           <span class="group">
             <button id="out" aria-label="Zoom out">−</button><button id="fit">Fit</button>
             <button id="in" aria-label="Zoom in">+</button>
@@ -39,9 +38,12 @@ export class ScanViewer extends Widget {
           <div class="track"><div id="ticks"></div><input id="slice" type="range" min="0" aria-label="Slice"></div>
           <output></output>
         </div>
-        <div class="foot"><p id="help"></p><button id="steps">Preprocessing</button></div>
+        <div class="foot">
+          <p id="help"></p><button id="steps">Preprocessing</button>
+          <label id="brush">Brush <input type="range" min="2" max="40" value="8"></label>
+        </div>
       </div>`);
-    Object.assign(this, { canvas: this.find("canvas"), grey: element("canvas"), tool: "move", layersOn: {}, wheeled: 0 });
+    Object.assign(this, { canvas: this.find("canvas"), grey: element("canvas"), tool: "move", layersOn: {} });
     this.listen();
     new ResizeObserver(() => this.moved()).observe(this.canvas);
   }
@@ -214,34 +216,20 @@ export class ScanViewer extends Widget {
   }
 
   listen() {
-    const { canvas } = this;
-    const when = (work) => (event) => this.shown && work(event);
-    const zoom = (factor) => when(() => this.zoomBy(factor));
-    this.find("#in").onclick = zoom(1.5);
-    this.find("#out").onclick = zoom(1 / 1.5);
-    this.find("#fit").onclick = zoom(0);
-    this.find("#steps").onclick = when(() => this.pick({ pick: "steps", z: this.shown.z }));
-    this.find("#slice").oninput = when(({ target }) => this.goTo(+target.value));
-    for (const selector of ["#tools", "#layers"]) {
-      this.find(selector).onclick = () => {
+    const actions = {
+      "#in": () => this.zoomBy(1.5),
+      "#out": () => this.zoomBy(1 / 1.5),
+      "#fit": () => this.zoomBy(0),
+      "#steps": () => this.pick({ pick: "steps", z: this.shown.z }),
+      "#tools": () => this.layOut(),
+      "#layers": () => {
         this.layOut();
         this.load();
-      };
-    }
-    canvas.addEventListener("wheel", when((event) => this.onWheel(event)), { passive: false });
-    canvas.onkeydown = when((event) => this.onKey(event));
-    canvas.onpointerdown = when((event) => this.onPress(event));
-    canvas.onpointermove = when((event) => this.onDrag(event));
-    canvas.onpointerup = when((event) => this.onRelease(event));
-    canvas.onpointerleave = when(() => {
-      this.pointer = null;
-      this.draw();
-    });
-    canvas.oncontextmenu = (event) => event.preventDefault();
-    canvas.ondblclick = when(() => {
-      if (this.tool === "window") this.setWindow(this.usualWindow());
-      if (this.tool === "move") this.zoomBy(0);
-    });
+      },
+    };
+    for (const [selector, action] of Object.entries(actions)) this.find(selector).onclick = () => this.shown && action();
+    this.find("#slice").oninput = ({ target }) => this.goTo(+target.value);
+    new Gestures(this);
   }
 
   zoomBy(factor, around) {
@@ -254,58 +242,9 @@ export class ScanViewer extends Widget {
     this.draw();
   }
 
-  inPane(event) {
-    return [event.offsetX % this.camera.pane[0], event.offsetY];
-  }
-
-  newStroke(point) {
+  newStroke(point, pick = this.tool) {
     const radius = this.find("#brush input").value / this.camera.scale[0];
-    return { pick: this.tool, z: this.shown.z, radius, points: this.camera.toScan(point) };
-  }
-
-  onWheel(event) {
-    event.preventDefault();
-    const turned = event.deltaY * (event.deltaMode ? WHEEL_STEP : 1);
-    if (event.ctrlKey || event.metaKey || this.scene.shape[0] === 1) {
-      return this.zoomBy(Math.exp(-clamp(turned, -25, 25) / 120), this.inPane(event));
-    }
-    // A mouse's notch is one slice, and a touchpad's small steps add up to one.
-    if (Math.abs((this.wheeled += turned)) >= WHEEL_STEP) {
-      this.goTo(this.z + Math.sign(this.wheeled));
-      this.wheeled = 0;
-    }
-  }
-
-  onKey(event) {
-    const step = { ArrowUp: -1, ArrowLeft: -1, ArrowDown: 1, ArrowRight: 1, PageUp: -10, PageDown: 10 }[event.key];
-    const factor = { "+": 1.5, "=": 1.5, "-": 1 / 1.5 }[event.key];
-    if (event.ctrlKey || event.metaKey || !(step || factor)) return;
-    event.preventDefault();
-    if (step) this.goTo(this.z + step);
-    else this.zoomBy(factor);
-  }
-
-  onPress(event) {
-    this.canvas.setPointerCapture(event.pointerId);
-    const action = [this.tool, "move", "window"][event.button];
-    this.drag = { action, last: [event.clientX, event.clientY], travelled: 0, button: event.button };
-    if (action === this.tool && this.isPainting) this.stroke = this.newStroke(this.inPane(event));
-  }
-
-  onDrag(event) {
-    const { drag, camera } = this;
-    this.pointer = [event.offsetX, event.offsetY];
-    if (!drag) return this.isPainting && this.draw();
-    const by = [event.clientX - drag.last[0], event.clientY - drag.last[1]];
-    Object.assign(drag, { last: [event.clientX, event.clientY], travelled: drag.travelled + Math.hypot(...by) });
-    if (drag.action === "window") {
-      const [low, high] = this.window;
-      const [middle, half] = [(low + high) / 2 + ((high - low) * by[1]) / 400, ((high - low) / 2) * Math.exp(-by[0] / 200)];
-      return this.setWindow([middle - half, middle + half]);
-    }
-    if (drag.action === this.stroke?.pick && !this.stroke.isSent) this.stroke.points.push(...camera.toScan(this.pointer));
-    else if (camera.zoom > 1) camera.pan(by);
-    this.draw();
+    return { pick, z: this.shown.z, radius, points: this.camera.toScan(point) };
   }
 
   // The stroke shows until the new outlines arrive. If none do, it must not pass for a change.
@@ -318,29 +257,16 @@ export class ScanViewer extends Widget {
     }, ANSWER_MS);
   }
 
-  pick(detail) {
-    super.pick({ ...detail, view: this.scene.id });
+  // The key of the numbered outline around a point of the pane.
+  outlineAt(point) {
+    const context = this.grey.getContext("2d");
+    const isAround = ({ key, polygons }) =>
+      this.scene.styles[key].label && context.isPointInPath(pathOf(polygons, this.camera), ...point);
+    return this.visibleOutlines(0).find(isAround)?.key;
   }
 
-  onRelease(event) {
-    const { drag, camera, shown } = this;
-    this.drag = null;
-    if (drag?.button !== 0) return;
-    const point = this.inPane(event);
-    const [x, y] = camera.toScan(point).map(Math.floor);
-    if (this.isPainting) {
-      this.pick({ ...this.stroke });
-      this.awaitAnswer(this.stroke);
-    } else if (drag.travelled < 5 && this.tool === "click") {
-      this.pick({ pick: "click", x, y, z: shown.z, remove: event.shiftKey });
-      this.awaitAnswer({ ...this.newStroke(point), pick: event.shiftKey ? "erase" : "paint" });
-    } else if (drag.travelled < 5 && this.scene.tools.includes("click")) {
-      const context = this.grey.getContext("2d");
-      const isUnder = ({ key, polygons }) =>
-        this.scene.styles[key].label && context.isPointInPath(pathOf(polygons, camera), ...point);
-      const under = this.visibleOutlines(0).find(isUnder);
-      if (under) this.pick({ pick: "outline", key: under.key });
-    }
+  pick(detail) {
+    super.pick({ ...detail, view: this.scene.id });
   }
 }
 

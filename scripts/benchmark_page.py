@@ -1,0 +1,114 @@
+"""Times the page in Chromium, on simulated scans. Run it with .venv's Python on an idle machine.
+
+Each time runs inside the browser, from the event to the frame that shows its result.
+"""
+
+import argparse
+import compileall
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import psutil
+from PIL import Image
+from playwright.sync_api import Browser, Page
+from pydicom import uid
+
+from benchmark import SCRIPTS, VOLUMES
+from dbt_mass.choices import VOTING_SCHEMES
+from dbt_mass.cohort.phantom import Phantom
+from page_driver import Server, canvas, chromium, new_page, serving, upload, visit
+from simulated_files import write_dicom
+
+VOLUME = "hologic.dcm"
+VISITORS = 8
+# `from` is the event that starts the clock, and `state` what must have changed when it stops.
+STOPWATCH = """([from, state]) => {
+  const viewer = document.querySelector("#segment-viewer scan-viewer");
+  const read = {
+    scan: () => viewer.shown && viewer.scene.address,
+    slice: () => viewer.shown.z,
+    findings: () => document.querySelector("#status").textContent,
+  }[state];
+  const before = read();
+  window.timed = new Promise((resolve) => {
+    const start = (event) => {
+      const check = () =>
+        read() && read() !== before ? resolve(performance.now() - event.timeStamp) : requestAnimationFrame(check);
+      requestAnimationFrame(check);
+    };
+    document.addEventListener(from, start, { once: true, capture: true });
+  });
+}"""
+
+
+def timed(page: Page, event: str, state: str, action: Callable[..., object], *arguments: object) -> float:
+    page.wait_for_timeout(500)  # for the last slice to sharpen
+    page.evaluate(STOPWATCH, [event, state])
+    action(*arguments)
+    return float(page.evaluate("window.timed")) / 1000
+
+
+def show(label: str, seconds: list[float], target: float) -> None:
+    print(
+        f"{label}: median {statistics.median(seconds):.2f} s, worst {max(seconds):.2f} s (target {target} s)",
+        flush=True,
+    )
+
+
+def one_visitor(page: Page, flat: Path, volume: Path, repeats: int) -> None:
+    for label, file, target in (("a slice", flat, 1), ("the volume", volume, 4)):
+        times = [timed(page, "pick", "scan", upload, page, "#segment-upload", file) for _ in range(repeats)]
+        show(f"Upload finished to overlay shown, {label}", times, target)
+    screen = canvas(page, "#segment-viewer")
+    show("Next slice", [timed(page, "keydown", "slice", screen.press, "ArrowDown") for _ in range(10)], 0.2)
+    schemes = [page.locator("#voting").get_by_text(scheme) for scheme in VOTING_SCHEMES[::-1] * 2]
+    show("Another scheme", [timed(page, "click", "findings", scheme.click) for scheme in schemes], 0.2)
+    number = page.locator("#threshold input[type=number]")
+    show("Another threshold", [timed(page, "input", "findings", number.fill, f"0.{n}") for n in range(1, 9)], 0.2)
+
+
+def many_visitors(browser: Browser, server: Server, volume: Path, rounds: int) -> None:
+    process, pages = psutil.Process(server.process.pid), [visit(new_page(browser), server.url) for _ in range(VISITORS)]
+    for turn in range(rounds):
+        names = [f"visitor-{index}-round-{turn}" for index in range(VISITORS)]
+        for page, name in zip(pages, names, strict=True):
+            (own := server.temporary / f"{name}.dcm").symlink_to(volume.resolve())
+            upload(page, "#segment-upload", own)
+        peak = 0
+        while [page.locator("#findings h2").text_content() for page in pages] != names:
+            peak = max(peak, process.memory_info().rss)
+            time.sleep(0.2)
+        print(
+            f"{VISITORS} visitors, each shown their own volume, round {turn + 1}: the server peaked at "
+            f"{peak / 1e6:.0f} MB, and keeps {len(server.uploads())} uploads",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--inputs", type=Path, default=Path("runs/benchmark"), help="where the inputs are kept")
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--rounds", type=int, default=2, help=f"of {VISITORS} visitors at once")
+    options = parser.parse_args()
+    options.inputs.mkdir(parents=True, exist_ok=True)
+    volume, flat = options.inputs / VOLUME, options.inputs / "slice.png"
+    if not volume.exists():
+        write_dicom(volume, Phantom(7, VOLUMES[VOLUME]).scan.array(), uid.JPEG2000Lossless)
+    Image.fromarray(Phantom(7, (1, *VOLUMES[VOLUME][1:])).scan.slice()).save(flat)
+    for folder in ("apps", "webui"):
+        compileall.compile_dir(SCRIPTS.parent / folder, quiet=1)
+    started = time.perf_counter()
+    with tempfile.TemporaryDirectory() as temporary, serving(Path(temporary), "demo") as server:
+        print(f"dbt-mass demo starts in {time.perf_counter() - started:.1f} s (target 8 s)", flush=True)
+        with chromium() as browser:
+            with visit(new_page(browser), server.url) as page:
+                one_visitor(page, flat, volume, options.repeats)
+            many_visitors(browser, server, volume, options.rounds)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,178 @@
+"""The demo over HTTP, and the limits behind it. No test opens a real tunnel."""
+
+import asyncio
+import os
+import runpy
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
+
+import httpx
+import numpy as np
+import pytest
+from gradio_client import Client, handle_file
+from gradio_client.exceptions import AppError
+from PIL import Image
+
+import dbt_mass
+from dbt_mass.cohort.phantom import Phantom
+from dbt_mass.errors import InputError
+from dbt_mass.formats.results import describe
+from dbt_mass.imaging.scan import Scan
+from dbt_mass_webui import uploads
+from dbt_mass_webui.view import View
+from dbt_mass_webui.visitors import Visitors
+from page_driver import serving
+
+WITH_MOCK_TUNNEL = """
+from dbt_mass.cli.main import main
+from dbt_mass.server import demo
+
+real = demo._public_link
+
+def link(port):
+    import gradio.networking
+    gradio.networking.setup_tunnel = lambda host, port, *_: f"http://mock.invalid/{host}/{port}"
+    return real(port)
+
+demo._public_link = link
+main()
+"""
+
+
+def segment(url, file, **settings):
+    client = Client(url, verbose=False, analytics_enabled=False)
+    try:
+        return client.predict(handle_file(file), api_name="/segment", **settings)[0]
+    finally:
+        client.close()
+
+
+def send(server, *names):
+    return httpx.post(f"{server.url}/gradio_api/upload", files=[("files", (name, b"content")) for name in names])
+
+
+def test_the_endpoint_gives_the_same_findings_as_python(demo, volume_file):
+    expected = dbt_mass.segment(volume_file)
+    assert segment(demo.url, volume_file) == describe(expected)
+    assert segment(demo.url, volume_file, voting="majority", threshold=0.1) == describe(
+        expected.decided("majority", 0.1)
+    )
+    assert not demo.uploads(volume_file.name)
+
+
+def test_eight_callers_at_once_each_get_their_own_result(demo, tmp_path):
+    files = [tmp_path / str(caller) / "scan.png" for caller in range(8)]
+    for caller, file in enumerate(files):  # One name for all, and each picture twice.
+        file.parent.mkdir()
+        Image.fromarray(Phantom(caller // 2, (1, 400, 300)).scan.slice()).save(file)
+    with ThreadPoolExecutor(8) as pool:
+        answers = list(pool.map(lambda file: segment(demo.url, file), files))
+    assert answers == [describe(dbt_mass.segment(file)) for file in files]
+    assert not demo.uploads("scan.png")
+
+
+def test_a_bad_file_is_named_without_its_place_on_the_server(demo, tmp_path):
+    (tmp_path / "bad.png").write_text("not a picture")
+    with pytest.raises(AppError, match=r"^bad\.png: the content is not a PNG image$"):
+        segment(demo.url, tmp_path / "bad.png")
+    assert not demo.uploads("bad.png")
+
+
+def test_it_has_no_label_routes_and_hands_out_no_upload(demo):
+    stored = Path(send(demo, "kept.png").json()[0])
+    assert stored.read_bytes() == b"content"
+    for path in ("info/", "datastore/", "train/", f"gradio_api/file={stored}", f"gradio_api/file/{stored}"):
+        assert httpx.get(f"{demo.url}/{path}").status_code == 404
+    stored.unlink()
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"), [({}, 200), ({"Host": "other.invalid"}, 403), ({"Origin": "http://localhost:1"}, 403)]
+)
+def test_unshared_it_refuses_other_hosts_and_origins(demo, headers, status):
+    response = httpx.get(f"{demo.url}/config", headers=headers)
+    assert response.status_code == status
+    assert status == 403 or response.json()["analytics_enabled"] is False
+
+
+def test_a_busy_port_is_named(demo, cli):
+    assert "choose another" in cli("demo", "--port", demo.url.rpartition(":")[2]).stderr
+
+
+@pytest.mark.parametrize("names", [["../up.png"], ["/root.png"], ["a/" * 20 + "deep.png"], ["a", "a"], ["a", "a/b"]])
+def test_unusable_names_are_refused_and_leave_nothing(demo, names):
+    before = set(demo.temporary.rglob("*"))
+    assert send(demo, *names).status_code == 400
+    assert set(demo.temporary.rglob("*")) <= before
+
+
+def test_events_are_small_and_name_no_address(demo):
+    join, file = f"{demo.url}/gradio_api/call/segment", {"path": demo.url, "meta": {"_type": "gradio.FileData"}}
+    assert "not fetched" in httpx.post(join, json={"data": [file, None, None]}).text
+    assert httpx.post(join, json={"data": ["x" * 2**20]}).status_code == 413
+
+
+def test_uploads_are_limited_alone_and_together_and_expire(tmp_path, monkeypatch):
+    def receive(*sizes):
+        request = httpx.Request(
+            "POST", "/", files=[("files", (f"{n}.png", b"x" * size)) for n, size in enumerate(sizes)]
+        )
+        arriving = uploads.receive(request.headers["content-type"], aiter(request.stream), tmp_path, 10_000)
+        with ThreadPoolExecutor(1) as pool:  # Playwright may hold this thread's event loop.
+            return pool.submit(asyncio.run, arriving).result()
+
+    with pytest.raises(InputError, match="at most"):
+        receive(6000, 6000)
+    assert all(receive(9000)[0].stat().st_size == 9000 for _ in range(uploads.FULL_UPLOADS))
+    with pytest.raises(InputError, match="full"):
+        receive(9000)
+    monkeypatch.setattr(uploads, "UNCLAIMED_SECONDS", -1)
+    uploads.drop_unclaimed()
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_longest_idle_visitor_makes_room_and_onlookers_go_first(tmp_path):
+    visitors, kept = Visitors(most=4, most_bytes=25), {}
+    for name in ("a", "b", "a", "c", *"vwxyz"):
+        visitor = visitors.enter(name)
+        if name in "abc" and name not in kept:
+            kept[name] = uploads.Upload(tmp_path)
+            visitor.held["scan"] = SimpleNamespace(nbytes=10, upload=kept[name])
+            visitor.tidy([kept[name]])
+        visitors.make_room()
+    assert [name for name in "abcvwxyz" if visitors.find(name)] == ["a", "c", "y", "z"]
+    assert [name for name, upload in kept.items() if upload.folder.exists()] == ["a", "c"]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32"])
+def test_the_browser_gets_every_grey_level(dtype):
+    pixels = np.random.default_rng(0).integers(0, 2**16, (30, 20)).astype(dtype)
+    sent = View(Scan.from_array(pixels)).pixels(0, 30)
+    width, height, low, step = np.frombuffer(sent[:16], "<f4")
+    values = low + step * np.frombuffer(sent[16:], "<u2").reshape(int(height), int(width))
+    assert np.abs(values - pixels).max() <= 0.51
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without letting it clean up")
+def test_a_shared_demo_prints_its_link_and_deletes_uploads_when_it_stops(tmp_path):
+    with serving(tmp_path, "demo", "--share", python=("-c", WITH_MOCK_TUNNEL)) as server:
+        assert f"https://mock.invalid/127.0.0.1/{server.url.rpartition(':')[2]}" in server.process.stdout.readline()
+        page = httpx.get(server.url, headers={"Host": "mock.invalid"})
+        assert "default-src 'self'" in page.raise_for_status().headers["content-security-policy"]
+        send(server, "left.png")
+        assert server.uploads("left.png")
+    assert not [path for path in tmp_path.rglob("*") if path.suffix == ".png" or path.name.startswith("dbt-mass")]
+
+
+@pytest.mark.parametrize("in_space", [False, True])
+def test_the_entry_file_leaves_loopback_only_in_a_space(monkeypatch, in_space):
+    def listening(host, port):
+        raise SystemExit(f"{host}:{port}")
+
+    monkeypatch.setattr("dbt_mass.server.hosting.listening", listening)
+    monkeypatch.setattr("sys.path", list(sys.path))
+    monkeypatch.setattr(os, "environ", {"SPACE_ID": "someone/dbt-mass"} if in_space else {})
+    with pytest.raises(SystemExit, match="0.0.0.0:7860" if in_space else "127.0.0.1:7860"):
+        runpy.run_path(str(Path(__file__).parents[2] / "webui" / "app.py"), run_name="__main__")
