@@ -70,7 +70,7 @@ def in_turn(commands: list[list[str | Path]], repeats: int) -> list[tuple[float,
 
 def whole_processes(inputs: Path, out: Path, repeats: int) -> None:
     for name, shape in VOLUMES.items():
-        commands: list[list[str | Path]] = [[*OURS, "segment", inputs / name, "--out", out]]
+        commands: list[list[str | Path]] = [[*OURS, "segment", inputs / name, "--out", out, "--redo"]]
         if name != "ten-times.tif":
             commands.append([sys.executable, SCRIPTS / "stock_monai.py", inputs / name, out / "stock.nii.gz"])
         (seconds, memory), *stock = in_turn(commands, repeats)
@@ -80,7 +80,9 @@ def whole_processes(inputs: Path, out: Path, repeats: int) -> None:
             line += f"; stock {theirs:.1f} s, {their_memory:.0f} MB"
             line += f"; {theirs / seconds:.1f} times faster, {memory / their_memory:.2f} of the memory"
         print(line, flush=True)
-    (seconds, memory), (start, _) = in_turn([[*OURS, "segment", inputs / "flat", "--out", out], [*OURS, "-h"]], repeats)
+    (seconds, memory), (start, _) = in_turn(
+        [[*OURS, "segment", inputs / "flat", "--out", out, "--redo"], [*OURS, "-h"]], repeats
+    )
     print(f"{MAMMOGRAMS} mammograms of 800 px: {MAMMOGRAMS / seconds:.1f} a second, {memory:.0f} MB")
     print(f"dbt-mass --help: {start:.2f} s", flush=True)
 

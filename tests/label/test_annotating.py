@@ -200,7 +200,7 @@ def test_what_is_not_a_label_of_this_scan_is_refused(slicer, workspace, case):
     moved.SetOrigin((3, 0, 0))
     for label in (good[:100], good[::-1], moved, SimpleITK.PermuteAxes(good, (1, 0, 2))):
         assert "wrong grid" in sent(label)
-    assert "'Segment_1' is unknown" in sent(info=[*info[:-1], {"name": "Segment_1"}])
+    assert "'segment_1' is unknown" in sent(info=[*info[:-1], {"name": "Segment_1"}])
     assert "only 2 segments" in sent(info=info[:2])
     assert "only 0 and 1" in sent(info=None)
     assert ".nii.gz" in sent(name="label.seg.nrrd")
@@ -260,7 +260,7 @@ def test_requests_name_only_known_cases_and_parameters(slicer, case, tmp_path):
     for name in (str(tmp_path / "scan.png"), "../workspace.sqlite", ""):
         assert "no case" in refusal(slicer.client.infer, "mass", name, {})
     for name in ("image", "model", "save_label", "label_tag", "result_file", "device"):
-        assert f"unknown field `{name}`" in refusal(slicer.infer, "mass", **{name: "x"})
+        assert f"unknown field `{name}`" in refusal(slicer.client.infer, "mass", case.id, {name: "x"})
     assert "no model" in refusal(slicer.infer, "mass", model_version=str(tmp_path))
     assert "from 0 to 1" in refusal(slicer.infer, "mass", threshold="nan")
     assert "outside the scan" in refusal(slicer.click, [(5000, 1, 0)])

@@ -1,5 +1,6 @@
 """`dbt-mass train`."""
 
+import os
 from pathlib import Path
 from typing import Any
 
@@ -92,5 +93,7 @@ def _train(
     from dbt_mass.training.train import train  # Last, so that a typing mistake need not wait for torch.
 
     card = train(cases, settings, out, parent, device, tqdm.write)
+    if os.environ.get("RANK", "0") != "0":  # Under torchrun, one process speaks for all.
+        return
     click.echo(f"On the validation patients:\n{headlines(card.figures['validation'], {})}")
     click.echo(f"Use it with --{'model' if settings.task == 'mass' else 'region-model'} {out}")

@@ -1,5 +1,7 @@
 """Batches for a click model: a patch, and the clicks with which a reader would outline one mass in it."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 import torch
@@ -10,14 +12,12 @@ from dbt_mass.evaluation.clicks import correcting_click
 from dbt_mass.segmentation.clicks_window import click_map
 from dbt_mass.training.patches import PatchSampler
 
-CORRECTIONS = (0.35, 0.3, 0.25, 0.1)  # how often a batch has none, one, two or three
-
 
 class ClickSampler:
     """The first click is anywhere in the mass. Each further one corrects the network's own answer so far."""
 
-    def __init__(self, patches: PatchSampler, network: nn.Module) -> None:
-        self._patches, self._network = patches, network
+    def __init__(self, patches: PatchSampler, network: nn.Module, corrections: Sequence[float]) -> None:
+        self._patches, self._network, self._corrections = patches, network, np.divide(corrections, sum(corrections))
 
     def __call__(self, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
         images, labels = self._patches(rng)
@@ -29,7 +29,7 @@ class ClickSampler:
                 parts = cv2.connectedComponents((target == 1).astype(np.uint8))[1]
                 target[(parts > 0) & (parts != parts[y, x])] = 0  # Other masses were not asked for.
                 channels[1] = click_map([(x, y)], len(target))
-        for _ in range(rng.choice(len(CORRECTIONS), p=CORRECTIONS)):
+        for _ in range(rng.choice(len(self._corrections), p=self._corrections)):
             for channels, target, answer in zip(inputs, targets, self._answers(batch), strict=True):
                 if click := correcting_click(answer & (target <= 1), target == 1, rng):
                     x, y, adds = click
