@@ -7,8 +7,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from tqdm import tqdm
-
 from dbt_mass.cohort.case import Case, Mark
 from dbt_mass.cohort.paths import Paths
 from dbt_mass.cohort.table import Row, has_columns, read_table
@@ -52,6 +50,8 @@ def read_cases(folder: Path, labels: bool = True) -> list[Case]:
     if len(cases) < len(listed):
         log.warning(f"BCS-DBT: {len(cases):,} of the {len(listed):,} listed volumes are here; the rest are left out.")
     marked = [case for case in cases.values() if case.marks]
+    from tqdm import tqdm  # Every command imports this module, and few need a bar.
+
     bar = tqdm(in_parallel(_on_stored_grid, marked), "Placing boxes", len(marked), leave=False, disable=None)
     placed = {case.dbtex: case for case in bar}
     return [placed.get(case.dbtex, case) for case in cases.values()]
