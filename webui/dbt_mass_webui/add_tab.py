@@ -25,7 +25,8 @@ class AddTab(Tab):
             with gr.Column(elem_classes="stage"):
                 self.added = panel(render("added", imported=None), "added")
         self.outputs = [self.notice, self.added, self.patient]
-        self.on(drop.select, self._add, [self.hospital, self.patient, self.stack], busy=self.added)
+        inputs = [self.hospital, self.patient, self.stack]
+        self.on(drop.select, self._add, inputs, busy=self.added, trigger_mode="multiple")  # None may be skipped.
 
     def _add(self, call: Call) -> Changes:
         upload, values = call.upload(), call.values

@@ -16,7 +16,7 @@ from dbt_mass_webui import downloads, view
 from dbt_mass_webui.uploads import Upload
 from dbt_mass_webui.view import DRAWN, REGION_LAYER, WEAK, WRONG, Layer, Outline, Style, View
 
-WEAK_LAYER = Layer("Under threshold", WEAK, on=False)
+WEAK_LAYER = Layer("Weaker", WEAK, on=False)
 HEAT_LAYER = Layer("Heat map", WRONG, on=False)
 HEAT_OPACITY = 115  # of 255
 

@@ -43,7 +43,6 @@ class LabelTab(Tab):
                     elem_id="strategy",
                 )
                 take = gr.Button("Next case", variant="primary", size="md")
-                self.notice = panel(name="label-notice")
                 self.search = gr.Textbox(
                     label="Search", placeholder="Search the cases", max_lines=1, container=False, elem_id="search"
                 )
@@ -51,11 +50,12 @@ class LabelTab(Tab):
                 panel(part("slicer_address"), "slicer")
             with gr.Column(elem_classes="stage"):
                 self.viewer = panel(part("viewer", "", NO_CASE), "label-viewer")
+                self.notice = panel(name="label-notice")
             with gr.Column(elem_classes="side wide"):
                 self.label = panel(render("label", view=None), "label")
         self.outputs = [self.strategy, self.notice, self.cases, self.viewer, self.label]
         self.on(self.strategy.input, self._explain, [self.strategy])
-        self.on([self.search.input, *(tab.select for tab in shown)], self._list, [self.search])
+        self.on([self.search.change, *(tab.select for tab in shown)], self._list, [self.search])
         self.on(take.click, self._next, [self.strategy, self.search], busy=self.viewer, trigger_mode="once")
         self.on(self.cases.select, self._choose, [self.search], busy=self.viewer)
         self.on([self.label.select, self.viewer.select], self._edit, [self.search], trigger_mode="multiple")

@@ -84,7 +84,7 @@ class LabelView(View):
             yield view.shape_outline(str(index), item.shape, z)
 
     def styles(self) -> dict[str, Style]:
-        styles = {"earlier": Style(EARLIER_LAYER.colour, EARLIER_LAYER.name, width=3)}
+        styles = {"earlier": Style(EARLIER_LAYER.colour, EARLIER_LAYER.name, width=4)}
         for index, item in enumerate(self.draft.items):
             layer, chosen = LAYERS[item.answer], index == self.chosen
             shown_with = LAYERS["mass"] if chosen and item.answer == "rejected" else layer

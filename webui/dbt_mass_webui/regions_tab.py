@@ -91,10 +91,10 @@ class RegionsTab(Tab):
         with gr.Row(elem_classes="desk"):
             with gr.Column(elem_classes="side wide"):
                 self.opener = Opener(RegionsView.slot)
-                self.notice = panel(name="regions-notice")
                 self.figures = panel(name="regions-figures")
             with gr.Column(elem_classes="stage"):
                 self.viewer = panel(part("viewer", "", NO_SCAN), "regions-viewer")
+                self.notice = panel(name="regions-notice")
         self.outputs = [self.opener.scans, self.notice, self.figures, self.viewer]
         self.opener.wire(self, self._open, self.viewer, self._empty)
         self.on(self.figures.select, self._compare, busy=self.viewer)

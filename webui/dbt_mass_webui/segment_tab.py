@@ -38,7 +38,6 @@ class SegmentTab(Tab):
         with gr.Row(elem_classes="desk"):
             with gr.Column(elem_classes="side"):
                 self.opener = Opener(SLOT)
-                self.notice = panel(name="segment-notice")
                 self.voting = gr.Radio(list(VOTING_SCHEMES), value=card.voting, label="Voting scheme", elem_id="voting")
                 self.threshold = gr.Slider(
                     0, 1, round(card.thresholds[card.voting], 3), step=0.001, label="Threshold", buttons=[],
@@ -47,6 +46,7 @@ class SegmentTab(Tab):
                 reset = gr.Button("Use the model's own settings", size="sm")
             with gr.Column(elem_classes="stage"):
                 self.viewer = panel(part("viewer", "", NO_SCAN), "segment-viewer")
+                self.notice = panel(name="segment-notice")
             with gr.Column(elem_classes="side wide"):
                 self.findings = panel(render("findings", view=None), "findings")
         self.steps = panel(name="steps")
@@ -55,7 +55,7 @@ class SegmentTab(Tab):
         ]  # fmt: skip
         self.opener.wire(self, self._open, self.viewer, self._empty)
         self.on(self.voting.input, self._vote, [self.voting])
-        self.on(self.threshold.input, self._cut, [self.threshold])
+        self.on([self.threshold.input, self.threshold.release], self._cut, [self.threshold])
         self.on(reset.click, self._reset)
         self.on(tab.select, self._settle)  # Evaluate may have set the threshold.
         self.on([self.findings.select, self.viewer.select, self.steps.select], self._pick, trigger_mode="multiple")
