@@ -5,6 +5,7 @@ import pytest
 
 from dbt_mass import InputError, load_model
 from dbt_mass.choices import REGION_MODELS
+from dbt_mass.models.card import FORMAT
 from dbt_mass.models.model import SHIPPED
 from dbt_mass.models.recipes import RECIPES, load_recipe, to_toml
 
@@ -31,7 +32,7 @@ def test_damaged_weights_are_refused(copy):
 
 
 def test_a_newer_format_is_refused(copy):
-    (copy / "card.json").write_text(json.dumps({"format": 2}))
+    (copy / "card.json").write_text(json.dumps({"format": FORMAT + 1}))
     with pytest.raises(InputError, match="newer"):
         load_model(copy)
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import secrets
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,9 +10,10 @@ import msgspec
 
 from dbt_mass.errors import InputError, one_line
 from dbt_mass.formats.atomic import write_bytes
+from dbt_mass.models.calibration import Calibration
 from dbt_mass.models.recipe import Recipe
 
-FORMAT = 1
+FORMAT = 2
 CARD_FILE = "card.json"
 
 
@@ -52,12 +53,16 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
     training_data: str = ""
     voting: str = "max-probability"
     thresholds: dict[str, float] = {}
+    calibration: dict[str, Calibration] = {}  # by voting scheme
     figures: dict[str, Any] = {}
     patients: SeenPatients
 
     @property
     def version(self) -> str:
         return f"{self.recipe.name}-{self.weights_sha256[:8]}"
+
+    def calibrated(self, votes: Mapping[str, float]) -> dict[str, float]:
+        return {scheme: self.calibration.get(scheme, float)(share) for scheme, share in votes.items()}
 
     def save(self, folder: Path) -> None:
         write_bytes(folder / CARD_FILE, msgspec.json.format(msgspec.json.encode(self, order="deterministic")) + b"\n")

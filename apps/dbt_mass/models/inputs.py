@@ -23,8 +23,15 @@ class Inputs:
         self._tone = TONES[settings.tone](framing.view(framing.scan.depth // 2, self._filter_shape), framing.breast)
 
     def __getitem__(self, z: int) -> np.ndarray:
+        return self.filtered(self.view(z))
+
+    def view(self, z: int) -> np.ndarray:
+        """Slice `z` in its own grey levels, before any filter."""
+        return self.framing.view(z, self._filter_shape)
+
+    def filtered(self, view: np.ndarray) -> np.ndarray:
         settings = self._settings
-        image = self._tone(self.framing.view(z, self._filter_shape))
+        image = self._tone(view)
         if settings.median:
             image = zhou2022.median(image)
         if settings.clahe:

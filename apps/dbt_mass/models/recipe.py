@@ -57,6 +57,7 @@ class Sampling(Settings, frozen=True):
     mass_share: Share = 0.5  # of patches; the rest are drawn from anywhere in the breast
     augment: Literal["full", "quarter-turns", "none"] = "full"
     zoom: tuple[Length, Length] = (0.6, 1.3)  # Leans to small: screening finds smaller masses than the films hold.
+    corrections: tuple[Amount, ...] = (0.35, 0.3, 0.25, 0.1)  # how often a click batch has none, one, two, three
     off_centre: Share = 0.38  # how far a mass may lie from the middle, as a share of the patch
     lure_share: Share = 0.0  # of the other patches: cut where the model to start from sees a mass that is not there
     blend_share: Share = 0.0  # of patches without a mass: given one from another breast
@@ -87,6 +88,12 @@ class Schedule(Settings, frozen=True):
         return self.epochs * self.steps_per_epoch
 
 
+class Search(Settings, frozen=True):
+    looks: Annotated[int, Meta(ge=1, le=3)] = 1  # at a flat image: as it is, turned, and smaller
+    step_mm: Amount = 0.0  # The network sees slices up to this far apart, and those between are interpolated.
+    calibrate: bool = False  # Scores are then chances of a mass, not shares of votes.
+
+
 class Cleaning(Settings, frozen=True):
     outline: Annotated[float, Meta(ge=0.5, lt=1)] = 0.85  # the probability at the edge of a sure mass
     min_diameter_mm: Amount = 3.0
@@ -104,6 +111,7 @@ class Recipe(Settings, frozen=True):
     sampling: Sampling = Sampling()
     loss: Loss = Loss()
     schedule: Schedule = Schedule()
+    search: Search = Search()
     cleaning: Cleaning = Cleaning()
 
     def __post_init__(self) -> None:

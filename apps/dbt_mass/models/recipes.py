@@ -9,12 +9,20 @@ from typing import Any
 import msgspec
 
 from dbt_mass.errors import InputError, one_line
-from dbt_mass.models.recipe import Cleaning, Loss, Network, Preprocess, Recipe, Sampling, Schedule
+from dbt_mass.models.recipe import Cleaning, Loss, Network, Preprocess, Recipe, Sampling, Schedule, Search
 
+SEARCH = Search(looks=3, step_mm=2.0, calibrate=True)
 RECIPES = {
     recipe.name: recipe
     for recipe in (
-        Recipe(),
+        Recipe(search=SEARCH),
+        Recipe(
+            name="refine",
+            sampling=Sampling(batch=10, zoom=(0.55, 1.35), lure_share=0.6, blend_share=0.4, slice_share=0.35),
+            loss=Loss(peaks=0.5),
+            schedule=Schedule(epochs=55, learning_rate=8e-4),
+            search=SEARCH,
+        ),
         Recipe(
             name="regions",
             task="regions",

@@ -17,6 +17,7 @@ from dbt_mass.preprocess.framing import Framing
 from dbt_mass.preprocess.resample import resize
 from dbt_mass.segmentation.candidates import HILL_LEVEL, NEIGHBOURS, Candidate, find_candidates, smooth_in_depth
 from dbt_mass.segmentation.cleaning import clean
+from dbt_mass.segmentation.looks import cells_of, look_at
 from dbt_mass.segmentation.measure import measure, outline
 from dbt_mass.segmentation.voting import patch_grid, vote
 
@@ -28,11 +29,15 @@ MOST_CANDIDATES = 20  # and one more for each five slices, unless further ones a
 
 @dataclass(frozen=True)
 class HeatMap:
-    """The network's probabilities for every slice, one cell for each `stride` pixels of its input."""
+    """The network's probabilities for every slice, one cell for each `stride` pixels of its input.
+
+    `brightness` has the slices' own grey levels on the same cells.
+    """
 
     probability: np.ndarray
     inputs: Inputs
     stride: int
+    brightness: np.ndarray | None = None
 
     @property
     def slice_mm(self) -> float:
@@ -52,20 +57,33 @@ class HeatMap:
 
 def predict(framing: Framing, model: Model, progress: Progress | None = None) -> HeatMap:
     """Streams the slices through the network. `progress(done, total)` is called after each."""
-    inputs = Inputs(framing, model.card.recipe.preprocess)
-    depth = framing.scan.depth
-    probability = np.empty((depth, *(-(-side // model.stride) for side in inputs.shape)), np.float32)
-    for z, logits in enumerate(in_parallel(lambda z: model.logits(inputs[z])[0], range(depth))):
-        probability[z] = 0.5 + 0.5 * np.tanh(logits / 2)
+    inputs, search = Inputs(framing, model.card.recipe.preprocess), model.card.recipe.search
+    depth, cells, slice_mm = framing.scan.depth, cells_of(inputs.shape, model), _slice_mm(framing)
+    step = max(int(search.step_mm / slice_mm + 0.1), 1)
+    seen, looks = {*range(0, depth, step), depth - 1}, 1 if framing.scan.is_volume else search.looks
+    probability, brightness = np.empty((2, depth, *cells), np.float32)
+
+    def read(z: int) -> None:
+        view = inputs.view(z)
+        brightness[z] = resize(view, cells)
+        if z in seen:
+            probability[z] = look_at(inputs.filtered(view), model, looks)
+
+    for done, _ in enumerate(in_parallel(read, range(depth)), 1):
         if progress:
-            progress(z + 1, depth)
-    return HeatMap(smooth_in_depth(probability, _slice_mm(framing)), inputs, model.stride)
+            progress(done, depth)
+    for first, last in itertools.pairwise(sorted(seen)):
+        probability[first:last] = np.linspace(probability[first], probability[last], last - first, endpoint=False)
+    # Interpolating has smoothed enough already; more would cost the small masses.
+    return HeatMap(
+        probability if step > 1 else smooth_in_depth(probability, slice_mm), inputs, model.stride, brightness
+    )
 
 
 def find_masses(heat: HeatMap, cleaning: Cleaning) -> list[Finding]:
     """Findings with their votes, but not yet scored or accepted."""
     most = MOST_CANDIDATES + len(heat.probability) // 5
-    candidates = find_candidates(heat.probability, heat.stride * heat.inputs.pixel_mm, heat.slice_mm)
+    candidates = find_candidates(heat.probability, heat.stride * heat.inputs.pixel_mm, heat.slice_mm, heat.brightness)
     findings: list[Finding] = []
     for candidate in itertools.takewhile(lambda next_one: len(findings) < most or next_one.peak > 0.5, candidates):
         if finding := _describe(candidate, heat, cleaning):
@@ -88,9 +106,9 @@ def _describe(candidate: Candidate, heat: HeatMap, cleaning: Cleaning) -> Findin
     shape = _on_scan_grid(mask, window.x * heat.stride, window.y * heat.stride, box.z, heat.inputs)
     if shape is None or best not in shape.box.slices or not shape.on(best).any():
         return None
-    patches = patch_grid(
-        heat.enlarged(cells[best - box.z], window), Box.around(hill[best - box.z] >= HILL_LEVEL * peak)
-    )
+    surest = heat.probability[candidate.surest_slice][window.plane]
+    top = heat.enlarged(surest * own, window)
+    patches = patch_grid(heat.enlarged(surest, window), Box.around(top >= HILL_LEVEL * top.max()))
     corners = tuple((x, y) for x, y in outline(shape, best).tolist())
     return Finding(shape, best, corners, measure(shape, best, heat.inputs.framing.scan), candidate.peak, vote(patches))
 

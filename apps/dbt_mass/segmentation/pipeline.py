@@ -1,5 +1,6 @@
 """The one way from a scan to its result. The command line, the page and Python all call it."""
 
+from dataclasses import replace
 from os import PathLike
 
 import numpy as np
@@ -48,5 +49,9 @@ def analyse(
     framing, card = frame(scan), model.card
     regions = find_regions(framing, region_model)
     heat = predict(framing, model, progress)
-    findings = tuple(finding for finding in find_masses(heat, card.recipe.cleaning) if in_body(finding, regions))
+    findings = tuple(
+        replace(finding, votes=card.calibrated(finding.votes))
+        for finding in find_masses(heat, card.recipe.cleaning)
+        if in_body(finding, regions)
+    )
     return Segmentation(scan, findings, regions, card.version, card.thresholds, card.voting).decided(), heat

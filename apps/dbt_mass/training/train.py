@@ -32,7 +32,7 @@ from dbt_mass.training.lures import with_lures
 from dbt_mass.training.patches import PatchSampler
 from dbt_mass.training.stamp import stamp_of
 from dbt_mass.training.team import Team
-from dbt_mass.training.validation import validated
+from dbt_mass.training.validation import inheriting, validated
 from dbt_mass.training.whole_views import ViewSampler
 
 RECIPE_FILE = "recipe.toml"
@@ -133,7 +133,7 @@ def _fit(
     if recipe.task == "mass":
         sampler = PatchSampler(examples, sampling, recipe.network.margin)
     elif recipe.task == "click":
-        sampler = ClickSampler(PatchSampler(examples, sampling), network)
+        sampler = ClickSampler(PatchSampler(examples, sampling), network, sampling.corrections)
     else:
         sampler = ViewSampler(examples, sampling)
     pixels = torch.tensor(sum(example.class_pixels for example in examples))[: max(recipe.classes, 2)]
@@ -164,10 +164,9 @@ def _save(
         training_data=f"{len(training)} scans for training and {len(validation)} for validation.",
         patients=seen.including(*([case.identities for case in part] for part in (training, validation))),
     )
-    if parent and not validation:
-        msgspec.structs.replace(card, voting=parent.card.voting, thresholds=parent.card.thresholds).save(out)
-    else:
-        validated(open_model(out, card, device), validation).save(out)
+    if parent:
+        card = inheriting(card, parent.card)
+    (validated(open_model(out, card, device), validation) if validation else card).save(out)
 
 
 @contextmanager

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -12,15 +13,26 @@ from dbt_mass.evaluation.clicks import click_figures
 from dbt_mass.evaluation.curves import Ranking
 from dbt_mass.evaluation.figures import FALSE_POSITIVE_RATES, Figures
 from dbt_mass.evaluation.outcomes import Outcome, judge_cases
+from dbt_mass.models.calibration import Calibration
 from dbt_mass.models.card import Card
 from dbt_mass.models.model import Model, load_model
 
 FALSE_POSITIVES_A_SCAN = 0.5
 UNTUNED = dict.fromkeys(VOTING_SCHEMES, 0.25)  # Stands only if no validation mass is found.
+INHERITED_SCANS = 20  # A few validation scans say little, so a parent's threshold counts as this many.
+
+
+def inheriting(card: Card, parent: Card) -> Card:
+    """A new card with its parent's scores, which validation then adjusts. Shares and chances do not mix."""
+    if parent.calibration and not card.recipe.search.calibrate:
+        return msgspec.structs.replace(card, thresholds=UNTUNED if card.recipe.task == "mass" else {})
+    return msgspec.structs.replace(
+        card, voting=parent.voting, thresholds=parent.thresholds, calibration=parent.calibration
+    )
 
 
 def validated(model: Model, cases: Sequence[Case]) -> Card:
-    """The model's card with its thresholds, its best voting scheme and its figures."""
+    """The model's card with its calibration, its thresholds, its best voting scheme and its figures."""
     card = model.card
     if card.recipe.task == "click":
         return msgspec.structs.replace(card, figures={"validation": click_figures(cases, model)})
@@ -28,9 +40,14 @@ def validated(model: Model, cases: Sequence[Case]) -> Card:
         outcomes = judge_cases(cases, None, model)
     else:
         regions = load_model(task="regions")
-        card = msgspec.structs.replace(card, thresholds=UNTUNED)
-        card = _tuned(card, judge_cases(cases, replace(model, card=card), regions))
-        outcomes = judge_cases(cases, replace(model, card=card), regions)
+
+        def judged(**changes: Any) -> list[Outcome]:
+            return judge_cases(cases, replace(model, card=msgspec.structs.replace(card, **changes)), regions)
+
+        if card.recipe.search.calibrate:
+            card = _calibrated(card, judged(thresholds=UNTUNED, calibration={}))
+        card = _tuned(card, judged(thresholds=UNTUNED))
+        outcomes = judged()
     figures = Figures(outcomes, card.voting).values()
     return msgspec.structs.replace(card, figures={"validation": {k: round(v, 4) for k, v in figures.items()}})
 
@@ -44,11 +61,26 @@ def choose_threshold(ranking: Ranking, scans: int) -> float | None:
     return round(float(last + ranking.score[ranking.score < last].max(initial=0)) / 2, 8)
 
 
+def _calibrated(card: Card, outcomes: Sequence[Outcome]) -> Card:
+    """Thresholds that were set on raw shares mean nothing afterwards, and go."""
+    calibration = {}
+    for scheme in VOTING_SCHEMES:
+        findings = Figures(outcomes, scheme).findings
+        calibration[scheme] = card.calibration.get(scheme, Calibration()).fitted(findings.score, findings.right)
+    thresholds = card.thresholds if card.calibration else {}
+    return msgspec.structs.replace(card, calibration=calibration, thresholds=thresholds)
+
+
 def _tuned(card: Card, outcomes: Sequence[Outcome]) -> Card:
     thresholds, merit = {}, {}
+    own = len(outcomes) / (len(outcomes) + INHERITED_SCANS)
     for scheme in VOTING_SCHEMES:
         figures = Figures(outcomes, scheme)
-        thresholds[scheme] = choose_threshold(figures.findings, len(outcomes)) or UNTUNED[scheme]
+        chosen = choose_threshold(figures.findings, len(outcomes))
+        inherited = card.thresholds.get(scheme, chosen or UNTUNED[scheme])
+        thresholds[scheme] = round(own * (chosen or inherited) + (1 - own) * inherited, 8)
         values = figures.values()
         merit[scheme] = sum(values.get(f"sensitivity_at_{rate}", 0) for rate in FALSE_POSITIVE_RATES)
-    return msgspec.structs.replace(card, thresholds=thresholds, voting=max(merit, key=merit.__getitem__))
+    keeps_scheme = card.thresholds and len(outcomes) < INHERITED_SCANS
+    voting = card.voting if keeps_scheme else max(merit, key=merit.__getitem__)
+    return msgspec.structs.replace(card, thresholds=thresholds, voting=voting)
