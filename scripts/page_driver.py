@@ -15,7 +15,7 @@ from playwright.sync_api import Browser, Locator, Page, sync_playwright
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 LAPTOP: Any = {"width": 1366, "height": 680}  # inside the browser's own bars
-PATIENCE_MS = 40_000
+PATIENCE_MS = 90_000
 
 
 class Server(NamedTuple):

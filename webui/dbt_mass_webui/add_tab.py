@@ -9,7 +9,7 @@ from dbt_mass.workspace.arrivals import hospital_name
 from dbt_mass.workspace.store import Workspace
 from dbt_mass.workspace.uploads import add_uploads
 from dbt_mass_webui.markup import part, render
-from dbt_mass_webui.tab import Call, Changes, Tab, panel
+from dbt_mass_webui.tab import Call, Changes, Tab, notice, panel
 
 
 class AddTab(Tab):
@@ -21,7 +21,7 @@ class AddTab(Tab):
                 self.patient = gr.Textbox(label="Patient", max_lines=1, info="Not needed for DICOM.")
                 self.stack = gr.Checkbox(label="Images are slices of one volume")
                 drop = panel(part("drop_scans"), "add-upload")
-                self.notice = panel(name="add-notice")
+                self.notice = notice("add")
             with gr.Column(elem_classes="stage"):
                 self.added = panel(render("added", imported=None), "added")
         self.outputs = [self.notice, self.added, self.patient]

@@ -16,7 +16,7 @@ from dbt_mass_webui.markup import part, render
 from dbt_mass_webui.models import Models
 from dbt_mass_webui.scores import MissView, Scores, score, shipped
 from dbt_mass_webui.segment_tab import Decision, decide
-from dbt_mass_webui.tab import Call, Changes, Tab, panel
+from dbt_mass_webui.tab import Call, Changes, Tab, notice, panel
 
 if TYPE_CHECKING:
     from dbt_mass.workspace.store import Workspace
@@ -45,7 +45,7 @@ class EvaluateTab(Tab):
         with gr.Row(elem_classes="desk"):
             with gr.Column(elem_classes="side"):
                 self.source = panel(part("data_sets", list(SPLITS) if models.workspace else []), "evaluate-upload")
-                self.notice = panel(name="evaluate-notice")
+                self.notice = notice("evaluate")
                 compared = [(label, facet) for facet, label in FACETS.items()]
                 self.facet = gr.Radio(compared, value=first.facet, label="Compare by", elem_id="compare")
                 self.filters = {
@@ -58,7 +58,7 @@ class EvaluateTab(Tab):
                 self.curves = panel(self._drawn(shipped(), first), "curves")
         self.miss = panel(name="miss")
         self.outputs = [self.notice, self.facet, *self.filters.values(), self.curves, self.miss]
-        controls = [self.facet, *self.filters.values()]
+        controls: list[gr.Radio | gr.Dropdown] = [self.facet, *self.filters.values()]
         self.on(self.source.select, self._load, busy=self.curves)
         self.on([control.input for control in controls], self._filter, controls)
         self.on([self.curves.select, self.miss.select], self._pick)

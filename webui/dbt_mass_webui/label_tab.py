@@ -12,7 +12,7 @@ from dbt_mass.workspace.labels import Version
 from dbt_mass_webui.draft import ANSWERS, Draft, stroke_shape
 from dbt_mass_webui.label_view import Earlier, LabelView
 from dbt_mass_webui.markup import part, render
-from dbt_mass_webui.tab import Call, Changes, Tab, panel
+from dbt_mass_webui.tab import Call, Changes, Tab, notice, panel
 
 NO_CASE = "Take the next case, or search for one.\nIf the workspace is empty, start with Add scans."
 QUEUES = {**STRATEGIES, LOCKED: "The study's locked test cases, which are read without a proposal."}
@@ -50,7 +50,7 @@ class LabelTab(Tab):
                 panel(part("slicer_address"), "slicer")
             with gr.Column(elem_classes="stage"):
                 self.viewer = panel(part("viewer", "", NO_CASE), "label-viewer")
-                self.notice = panel(name="label-notice")
+                self.notice = notice("label")
             with gr.Column(elem_classes="side wide"):
                 self.label = panel(render("label", view=None), "label")
         self.outputs = [self.strategy, self.notice, self.cases, self.viewer, self.label]
@@ -101,13 +101,14 @@ class LabelTab(Tab):
         if call.picked.get("view") != view.id:
             return {}
         with call.visitor.lock:
-            news = self._submit(call, view) if call.picked["pick"] == "submit" else self._change(call, view)
+            self._change(call, view)
+            news = self._submit(call, view) if call.picked["pick"] == "submit" else ""
             key, is_looking = (call.reader, view.stored.id), call.picked["pick"] in ("item", "outline", "version")
             if view.is_changed:
                 self._unsent[key] = Unsent(view.draft, view.start.version)
             elif not is_looking:
                 self._unsent.pop(key, None)
-            return self._show(call, view, news or "") | self._list(call)
+            return self._show(call, view, news) | self._list(call)
 
     def _change(self, call: Call, view: LabelView) -> None:
         picked, draft = call.picked, view.draft

@@ -18,7 +18,7 @@ from dbt_mass.segmentation.regions import find_regions
 from dbt_mass_webui import view
 from dbt_mass_webui.markup import part, render
 from dbt_mass_webui.opener import Choice, Opener
-from dbt_mass_webui.tab import Call, Changes, Tab, panel
+from dbt_mass_webui.tab import Call, Changes, Tab, notice, panel
 from dbt_mass_webui.uploads import Upload
 from dbt_mass_webui.view import DRAWN, MARKS_SIDE, REGION_LAYER, WRONG, Layer, Outline, Style, View
 
@@ -94,7 +94,7 @@ class RegionsTab(Tab):
                 self.figures = panel(name="regions-figures")
             with gr.Column(elem_classes="stage"):
                 self.viewer = panel(part("viewer", "", NO_SCAN), "regions-viewer")
-                self.notice = panel(name="regions-notice")
+                self.notice = notice("regions")
         self.outputs = [self.opener.scans, self.notice, self.figures, self.viewer]
         self.opener.wire(self, self._open, self.viewer, self._empty)
         self.on(self.figures.select, self._compare, busy=self.viewer)

@@ -135,6 +135,7 @@ async def _sweeping(_app: object) -> AsyncIterator[None]:
             await asyncio.sleep(SWEEP_SECONDS)
             VISITORS.make_room()
             uploads.drop_unclaimed()
+            uploads.free_deleted()
 
     task = asyncio.create_task(sweep())
     yield

@@ -12,7 +12,7 @@ from dbt_mass_webui.markup import part, render
 from dbt_mass_webui.models import Models
 from dbt_mass_webui.opener import Choice, Opener
 from dbt_mass_webui.steps import steps
-from dbt_mass_webui.tab import Call, Changes, Tab, panel
+from dbt_mass_webui.tab import Call, Changes, Tab, notice, panel
 
 SLOT = FindingsView.slot
 NO_SCAN = "Drop a scan anywhere, or try a simulated one on the left.\nIt opens on the slice of its best finding."
@@ -46,7 +46,7 @@ class SegmentTab(Tab):
                 reset = gr.Button("Use the model's own settings", size="sm")
             with gr.Column(elem_classes="stage"):
                 self.viewer = panel(part("viewer", "", NO_SCAN), "segment-viewer")
-                self.notice = panel(name="segment-notice")
+                self.notice = notice("segment")
             with gr.Column(elem_classes="side wide"):
                 self.findings = panel(render("findings", view=None), "findings")
         self.steps = panel(name="steps")

@@ -39,6 +39,13 @@ def panel(content: str = "", name: str | None = None) -> gr.HTML:
     return gr.HTML(content, js_on_load=FORWARD_PICKS, apply_default_css=False, elem_id=name, elem_classes="own")
 
 
+def notice(tab: str) -> gr.HTML:
+    """A panel for errors, which a click clears."""
+    said = panel(name=f"{tab}-notice")
+    said.select(lambda: "", None, said, queue=False, show_progress="hidden", api_visibility="private")
+    return said
+
+
 def sentence(error: InputError) -> str:
     text = str(error).rstrip(".")
     starts_with_a_word = text.split(" ")[0].isalpha()  # A file's name keeps its spelling.

@@ -9,7 +9,7 @@ from dbt_mass.workspace.model_store import TASKS
 from dbt_mass.workspace.promotion import MERIT, compare_versions
 from dbt_mass.workspace.training_plan import FINE_TUNE, RECIPE_MENUS, Request
 from dbt_mass_webui.markup import part, render
-from dbt_mass_webui.tab import Call, Changes, Tab, panel
+from dbt_mass_webui.tab import Call, Changes, Tab, notice, panel
 
 WATCH_SECONDS = 2
 
@@ -29,7 +29,7 @@ class TrainingTab(Tab):
                     label="Epochs", max_lines=1, placeholder="As the recipe says", elem_id="epochs"
                 )
                 start = gr.Button("Start training", variant="primary", size="md")
-                self.notice = panel(name="training-notice")
+                self.notice = notice("training")
             with gr.Column(elem_classes="stage scroll"):
                 self.status = panel(name="training")
                 self.models = panel(name="models")

@@ -4,6 +4,7 @@ Gradio's own store is not used: it files uploads by their content, so two visito
 flattens folders and limits only each single file.
 """
 
+import gc
 import shutil
 import tempfile
 import time
@@ -128,8 +129,14 @@ def claim(first_file: object) -> Upload:
 
 def drop_unclaimed() -> None:
     for key, upload in list(_unclaimed.items()):
-        if time.monotonic() - upload.arrived > UNCLAIMED_SECONDS and _unclaimed.pop(key, None):
+        if time.monotonic() - upload.arrived > UNCLAIMED_SECONDS and _unclaimed.pop(key, None) is not None:
             upload.delete()
+
+
+def free_deleted() -> None:
+    """A rendered template can keep a scan in a reference cycle, and with it the unpacked copy of its zip."""
+    if not all(upload.delete.alive for upload in list(_alive)):
+        gc.collect()
 
 
 def _is_one_volume(stack: Source, alone: list[Source]) -> bool:

@@ -76,7 +76,7 @@ def _traces(outcomes: Sequence[Outcome], voting: str, default: float) -> dict[st
         return {name: _reachable(curve) for name, curve in figures.curves(weights).items() if name in LIMITS}
 
     def values(weights: np.ndarray) -> dict[str, float]:
-        found = {}
+        found: dict[str, float] = {}
         for name, curve in curves(weights).items():
             at_steps = curve.true[_last_within(curve, STEPS * LIMITS[name])].tolist()
             found |= {f"{name} {step}": true for step, true in enumerate(at_steps)} | {name: curve.area}

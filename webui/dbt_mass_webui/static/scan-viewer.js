@@ -8,9 +8,9 @@ const QUICK_SIDE = 600; // While scrolling. JPEG 2000 decodes a quarter of the s
 const SHARPEN_AFTER_MS = 120;
 const ANSWER_MS = 4000;
 const TOOLS = {
-  move: ["Move", "Drag to move. Right-drag sets the window. Double-click fits."],
-  window: ["Window", "Drag across for contrast, up for brightness. Double-click resets."],
-  click: ["Outline", "Click a mass to outline it. Shift-click takes a part away."],
+  move: ["Move", "Right-drag sets the window."],
+  window: ["Window", "Drag for contrast and brightness."],
+  click: ["Outline", "Click a mass; shift-click removes."],
   paint: ["Paint", "Drag to add to a mass on this slice."],
   erase: ["Erase", "Drag to erase on this slice."],
 };
@@ -101,7 +101,7 @@ export class ScanViewer extends Widget {
     this.find(".depth").hidden = shape[0] === 1;
     this.find("#steps").hidden = !tools.includes("steps");
     this.find("#brush").hidden = !this.isPainting;
-    const wheel = shape[0] > 1 ? "Scroll for depth, Ctrl-scroll to zoom." : "Scroll to zoom.";
+    const wheel = shape[0] > 1 ? "Scroll: depth. Ctrl-scroll: zoom." : "Scroll to zoom.";
     this.find("#help").textContent = `${wheel} ${TOOLS[this.tool][1]}`;
     this.canvas.dataset.tool = this.tool;
   }
