@@ -99,6 +99,7 @@ class Cleaning(Settings, frozen=True):
     min_diameter_mm: Amount = 3.0
     min_voxels: Annotated[int, Meta(ge=0)] = 0
     median: Annotated[int, Meta(ge=0, le=15)] = 1  # radius in the network's pixels
+    redraw: bool = False  # by the click model, in flat images. Validation turns it off if the model's own are better.
 
 
 class Recipe(Settings, frozen=True):

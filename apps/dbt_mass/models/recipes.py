@@ -22,6 +22,7 @@ RECIPES = {
             loss=Loss(peaks=0.5),
             schedule=Schedule(epochs=55, learning_rate=8e-4),
             search=SEARCH,
+            cleaning=Cleaning(outline=0.8, redraw=True),
         ),
         Recipe(
             name="regions",

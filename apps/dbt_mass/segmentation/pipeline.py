@@ -11,6 +11,7 @@ from dbt_mass.imaging.segmentation import Segmentation
 from dbt_mass.models.model import Model, ModelChoice, load_model
 from dbt_mass.preprocess.framing import frame
 from dbt_mass.segmentation.masses import HeatMap, Progress, find_masses, predict
+from dbt_mass.segmentation.redrawing import redrawn
 from dbt_mass.segmentation.regions import find_regions, in_body
 
 
@@ -49,9 +50,8 @@ def analyse(
     framing, card = frame(scan), model.card
     regions = find_regions(framing, region_model)
     heat = predict(framing, model, progress)
-    findings = tuple(
-        replace(finding, votes=card.calibrated(finding.votes))
-        for finding in find_masses(heat, card.recipe.cleaning)
-        if in_body(finding, regions)
-    )
+    found = [finding for finding in find_masses(heat, card.recipe.cleaning) if in_body(finding, regions)]
+    if card.recipe.cleaning.redraw and not scan.is_volume:
+        found = redrawn(found, framing)
+    findings = tuple(replace(finding, votes=card.calibrated(finding.votes)) for finding in found)
     return Segmentation(scan, findings, regions, card.version, card.thresholds, card.voting).decided(), heat

@@ -16,6 +16,7 @@ from dbt_mass.evaluation.outcomes import Outcome, judge_cases
 from dbt_mass.models.calibration import Calibration
 from dbt_mass.models.card import Card
 from dbt_mass.models.model import Model, load_model
+from dbt_mass.models.recipes import changed
 
 FALSE_POSITIVES_A_SCAN = 0.5
 UNTUNED = dict.fromkeys(VOTING_SCHEMES, 0.25)  # Stands only if no validation mass is found.
@@ -48,6 +49,12 @@ def validated(model: Model, cases: Sequence[Case]) -> Card:
             card = _calibrated(card, judged(thresholds=UNTUNED, calibration={}))
         card = _tuned(card, judged(thresholds=UNTUNED))
         outcomes = judged()
+        if card.recipe.cleaning.redraw:
+            # The click model does not learn along, so a model that has learned its hospital's outlines draws its own.
+            recipe = changed(card.recipe, ["cleaning.redraw=false"])
+            own = judged(recipe=recipe)
+            if _dice(own, card.voting) > _dice(outcomes, card.voting):
+                card, outcomes = msgspec.structs.replace(card, recipe=recipe), own
     figures = Figures(outcomes, card.voting).values()
     return msgspec.structs.replace(card, figures={"validation": {k: round(v, 4) for k, v in figures.items()}})
 
@@ -59,6 +66,10 @@ def choose_threshold(ranking: Ranking, scans: int) -> float | None:
         return None
     last = ranking.score[hits[-1]]
     return round(float(last + ranking.score[ranking.score < last].max(initial=0)) / 2, 8)
+
+
+def _dice(outcomes: Sequence[Outcome], voting: str) -> float:
+    return Figures(outcomes, voting).values().get("mass_dice", 0)
 
 
 def _calibrated(card: Card, outcomes: Sequence[Outcome]) -> Card:
