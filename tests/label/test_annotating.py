@@ -141,12 +141,23 @@ def test_correcting_a_mass_says_nothing_about_the_region_proposal(slicer, worksp
     assert [version.kind for version in workspace.labels.history(case.id)] == ["mass"]
 
 
-def test_regions_alone_never_make_a_negative(slicer, workspace, case):
-    slicer.next("open", case=case.id)
+@pytest.mark.parametrize("erase", [True, False])
+def test_beside_a_region_proposal_masses_are_asked_about(slicer, workspace, case, erase):
+    slicer.next("open", segment=False, case=case.id)
+    slicer.infer("mass", threshold=0.01)
     slicer.infer("regions")
-    slicer.segments["mass"][:] = False
-    slicer.submit(), slicer.submit()
-    assert workspace.labels.latest(case.id, "mass") is None
+    slicer.segments["mass"] &= not erase
+    assert "once more" in refusal(slicer.submit)
+    assert workspace.labels.history(case.id) == []
+    assert [version["kind"] for version in slicer.submit()["versions"]] == ["mass", "regions"][: 2 - erase]
+    assert np.array_equal(stored(workspace, case.id), slicer.segments["mass"])
+
+
+def test_regions_alone_make_no_negative(slicer, workspace, case):
+    slicer.next("open", segment=False, case=case.id)
+    slicer.infer("regions")
+    slicer.submit()
+    assert [version.kind for version in workspace.labels.history(case.id)] == ["regions"]
 
 
 def test_an_untouched_segmentation_is_a_negative_only_when_sent_again(slicer, workspace, case):
@@ -239,6 +250,10 @@ def test_a_copy_opened_by_hand_keeps_its_own_grid(slicer, workspace, case, tmp_p
     slicer.click([(case.masses[0].x, case.masses[0].y, 0)])
     slicer.submit()
     assert np.array_equal(stored(workspace, case.id), slicer.segments["mass"])
+    slicer.load(file, "again")
+    slicer.client.upload_image(str(file), "again")
+    assert "once more" in refusal(slicer.submit)
+    assert slicer.submit()["versions"][0]["stale"]
 
 
 def test_a_download_names_no_patient(slicer, workspace, add, tmp_path):

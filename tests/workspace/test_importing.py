@@ -107,7 +107,7 @@ def test_an_export_imports_back_the_same(cli, workspace, tmp_path, depth):
     before = {path: path.read_bytes() for path in source.iterdir()}
     ids = import_path(workspace, source).case_ids
     mass, doubt = (Shape.of(np.tri(9, dtype=bool)[None], at, 30, depth - 1) for at in (20, 60))
-    workspace.labels.add(ids[1], MassLabel((mass,), (doubt,)), "Ana", "some-model")
+    workspace.labels.add(ids[1], MassLabel((mass,), (doubt,)), "@ana", "some-model")
     assert import_path(workspace, source).counts["labels"] == 0
     assert before == {path: path.read_bytes() for path in source.iterdir()}
 
@@ -120,7 +120,7 @@ def test_an_export_imports_back_the_same(cli, workspace, tmp_path, depth):
     assert (exported[0].marks, [mark.is_mass for mark in exported[1].marks]) == ((), [True, False])
     assert cli("import", out, "--workspace", tmp_path / "second").exit_code == 0
     assert contents(Workspace(tmp_path / "second")) == contents(workspace)
-    assert +import_path(workspace, out).counts == {"known": 5}
+    assert +import_path(workspace, out).counts == {"known": 5, "known labels": 9}
 
 
 def test_a_test_row_without_a_patient_neither_trains_nor_tests(workspace, tmp_path):
@@ -176,7 +176,8 @@ def test_a_backup_is_a_whole_workspace(cli, workspace, noise, square, tmp_path):
     assert cli("backup", "--workspace", workspace.folder, "--out", tmp_path / "copy").exit_code == 0
     assert cli("backup", "--workspace", workspace.folder, "--out", tmp_path / "copy").exit_code == 1
     shutil.rmtree(workspace.folder)
-    restored = Workspace(tmp_path / "copy")
+    assert cli("restore", tmp_path / "copy", "--workspace", workspace.folder).exit_code == 0
+    restored = Workspace(workspace.folder)
     assert (contents(restored), restored.models.load("regions").card.version) == (expected, version)
 
 
@@ -188,3 +189,52 @@ def test_a_newer_or_damaged_workspace_is_refused(workspace):
     (workspace.folder / "workspace.sqlite").write_bytes(b"damaged" * 999)
     with pytest.raises(InputError, match="cannot use the workspace"):
         Workspace(workspace.folder)
+
+
+def test_an_import_never_buries_a_persons_label(workspace, noise, square, tmp_path):
+    noise(tmp_path / "set" / "a.png", 1)
+    (case_id,) = import_path(workspace, tmp_path / "set").case_ids
+    mine = workspace.labels.add(case_id, square(), "Ana")
+    (tmp_path / "set/cases.csv").write_text("image\na.png")
+    (tmp_path / "set/boxes.csv").write_text("image,x,y,width,height")
+    assert "1 labels left out" in import_path(workspace, tmp_path / "set").summary()
+    assert workspace.labels.history(case_id) == [mine]
+
+
+def test_folders_of_patients_are_not_taken_for_hospitals(workspace, noise, tmp_path):
+    for seed in range(10):
+        noise(tmp_path / "scans" / f"Smith{seed}" / "a.png", seed)
+    (tmp_path / "scans" / os.fsdecode(b"M\xfcller.png")).write_bytes((tmp_path / "scans/Smith0/a.png").read_bytes())
+    import_path(workspace, tmp_path / "scans")
+    assert (workspace.cases.hospitals(), len({case.patient for case in workspace.cases.all()})) == (["local"], 10)
+    assert "rename it" in import_path(workspace, tmp_path / "scans", hospital="nroth").problems[0][1]
+    import_path(workspace, tmp_path / "scans", hospital="north")
+    import_path(workspace, tmp_path / "scans", hospital="north", test_patients=3)
+    assert workspace.cases.hospitals() == ["north"]
+    assert Counter(case.split for case in workspace.cases.all()) == {"train": 5, "validation": 2, "test": 3}
+
+
+def test_one_person_under_two_names_has_one_split(workspace, noise, tmp_path):
+    north = tmp_path / "studies" / "north"
+    for name, seed in (("Interesting/copy.png", 1), ("p1/cc.png", 1), ("p1/mlo.png", 2)):
+        noise(north / name, seed)
+    import_path(workspace, tmp_path / "studies", test_patients=1)
+    assert [case.split for case in workspace.cases.all()] == ["test", "test"]
+
+    for seed in (3, 4, 5):
+        write_dicom(tmp_path / f"{seed}.dcm", noise(tmp_path / "x.png", seed), PatientID="77")
+    add_uploads(workspace, [tmp_path / "3.dcm"], draft=True)
+    import_path(workspace, tmp_path / "4.dcm")
+    for seed in (3, 5):
+        import_path(workspace, tmp_path / f"{seed}.dcm", hospital="south", test_patients=1)
+    assert [case.split for case in workspace.cases.all()] == ["test"] * 5
+
+
+def test_a_table_corrects_the_folders(workspace, noise, tmp_path):
+    for seed in range(6):
+        noise(tmp_path / "studies" / "north" / f"visit{seed}" / "a.png", seed)
+    import_path(workspace, tmp_path / "studies")
+    rows = [f"north/visit{seed}/a.png,A,north" for seed in range(6)]
+    (tmp_path / "studies/cases.csv").write_text("\n".join(["image,patient,site", *rows]))
+    import_path(workspace, tmp_path / "studies")
+    assert len({(case.patient, case.split) for case in workspace.cases.all()}) == 1

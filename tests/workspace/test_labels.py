@@ -7,6 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
+from dbt_mass.cohort.case import Mark
+from dbt_mass.imaging.box import Box
 from dbt_mass.imaging.finding import Shape
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.training.targets import UNKNOWN, mass_targets
@@ -55,3 +57,12 @@ def test_a_kill_loses_no_acknowledged_label(workspace, noise, tmp_path):
             lines += [line for line in process.stdout if line.endswith("\n")]
         for version, n in (map(int, line.split()) for line in lines):
             assert workspace.labels.content(version).slices == (bytes([n]) * 9999,)
+
+
+def test_outlining_one_box_leaves_the_other_a_mass():
+    boxes = Mark(Box(2, 2, 10, 10)), Mark(Box(20, 20, 8, 8))
+    before, scan = MassLabel(boxes=boxes), Scan.from_array(np.zeros((40, 40)))
+    values = before.values(scan).array()
+    values[0, 5:9, 5:9] = 1
+    after = MassLabel.of(Scan.from_array(values)).after(before)
+    assert (after.unsure, after.marks) == ((), (Mark(Box(5, 5, 4, 4), has_slice=True), boxes[1]))

@@ -1,4 +1,4 @@
-"""`dbt-mass backup`."""
+"""`dbt-mass backup` and `dbt-mass restore`."""
 
 from pathlib import Path
 
@@ -11,8 +11,19 @@ from dbt_mass.cli import options, workspace_options
 @workspace_options.workspace
 @options.out("the copy")
 def command(folder: Path, out: Path) -> None:
-    """Copy every label version, model and upload. The copy is a workspace: to restore it, serve it or copy it back."""
+    """Copy every label version, model and upload."""
     from dbt_mass.workspace.store import Workspace
 
     Workspace(folder).back_up(out)
     click.echo(f"Copied the workspace to {out}")
+
+
+@click.command(short_help="Make a workspace from a backup.")
+@click.argument("backup", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@workspace_options.workspace
+def restore(backup: Path, folder: Path) -> None:
+    """The workspace's folder must be new or empty, so that nothing is overwritten."""
+    from dbt_mass.workspace.store import Workspace
+
+    Workspace(backup).back_up(folder)
+    click.echo(f"Restored the workspace in {folder}")

@@ -63,3 +63,4 @@ for module in (
     simulate,
 ):
     main.add_command(module.command)
+main.add_command(backup.restore)

@@ -24,5 +24,11 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, object]], columns: Sequenc
     write_bytes(path, content.encode("ascii" if content.isascii() else "utf-8-sig", errors="backslashreplace"))
 
 
+def as_typed(cell: str) -> str:
+    """Text as it was before `write_csv` guarded it."""
+    bare = cell.removeprefix("'")
+    return bare if FORMULA.match(bare) else cell
+
+
 def _inert(value: object) -> object:
     return FORMULA.sub(r"\1'", value) if isinstance(value, str) else value

@@ -11,7 +11,7 @@ from dbt_mass.label.handles import Handle, add_alias
 from dbt_mass.label.params import Params
 from dbt_mass.workspace.cases import UnknownCaseError
 from dbt_mass.workspace.desk import Desk
-from dbt_mass.workspace.label_values import MassLabel
+from dbt_mass.workspace.label_values import Kind, MassLabel
 from dbt_mass.workspace.labels import Version
 from dbt_mass.workspace.segments import MASS_SEGMENTS, Segment, split_segments
 from dbt_mass.workspace.source_files import fingerprint
@@ -56,11 +56,12 @@ class WorkspaceDatastore:
     def get_image_uri(self, case_id: str) -> str:
         return str(self.download(case_id).path)
 
-    def label(self, handle: Handle, tag: str) -> bytes:
-        version = self._workspace.labels.latest(handle.case_id, "regions" if tag == "regions" else "mass")
-        if version is None or tag not in (*TAGS, "regions"):
+    def label(self, handle: Handle, reader: str | None, tag: str) -> bytes:
+        kind: Kind = "regions" if tag == "regions" else "mass"
+        label = self._desk.fetch(reader, handle.case_id, kind) if tag in (*TAGS, "regions") else None
+        if label is None:
             raise UnknownCaseError("this case has no label with that tag")
-        values = self._workspace.labels.content(version.id).values(self._desk.case(handle.case_id).scan)
+        values = label.values(self._desk.case(handle.case_id).scan)
         return b"".join(nrrd_pieces(handle.placed(values), compress=True))
 
     def save_label(self, handle: Handle, reader: str, file: Path, params: LabelParams) -> dict[str, Any]:
@@ -88,6 +89,7 @@ class WorkspaceDatastore:
         if imported.problems:
             raise InputError(imported.problems[0][1])
         add_alias(self._workspace, name, reader, imported.case_ids[0], copy)
+        self._desk.open_by_hand(reader, imported.case_ids[0], goes_on=not draft)
         return imported.case_ids[0]
 
     def _in_words(self, version: Version) -> str:

@@ -32,12 +32,12 @@ class Caller:
     """The app, as one request's annotator reaches it."""
 
     def __init__(self, request: Request) -> None:
-        self.app, self._annotator = request.app.state.monai_label, request.scope.get("annotator")
+        self.app, self.annotator = request.app.state.monai_label, request.scope.get("annotator")
         self.desk = self.app.desk
         self.datastore: WorkspaceDatastore = self.app.datastore()
 
     def reader(self, params: dict[str, Any]) -> str:
-        return reader_of(self._annotator, params)
+        return reader_of(self.annotator, params)
 
     def handle(self, name: str, params: dict[str, Any] | None = None) -> Handle:
         return find_handle(self.desk.workspace, name, self.reader(params or {}))
@@ -112,7 +112,7 @@ def upload_image(caller: Calling, file: UploadFile, image: str = "", params: Jso
 def download_label(caller: Calling, label: str, tag: str = "final") -> Response:
     handle = caller.handle(label)
     headers = {"Content-Disposition": f'attachment; filename="{handle.case_id}.nrrd"'}
-    return Response(caller.datastore.label(handle, tag), headers=headers, media_type=BINARY)
+    return Response(caller.datastore.label(handle, caller.annotator, tag), headers=headers, media_type=BINARY)
 
 
 @router.put("/datastore/label")

@@ -1,7 +1,10 @@
 """What there is to import in a folder of scans, a data set or a MONAI Label folder."""
 
+import logging
+import statistics
+from collections import Counter
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -13,15 +16,19 @@ from dbt_mass.cohort.table import Row, read_table
 from dbt_mass.errors import InputError
 from dbt_mass.formats.kinds import PLAIN_IMAGES, files_of, format_of, visible_entries
 from dbt_mass.formats.reader import read
+from dbt_mass.formats.spreadsheet import as_typed
 from dbt_mass.imaging.scan import Scan, Spacing
 from dbt_mass.segmentation.shapes import shapes_in
 from dbt_mass.workspace import monai_folder
 from dbt_mass.workspace.label_values import Label, MassLabel, RegionLabel, kind_of
+from dbt_mass.workspace.patients import NO_HOSPITAL
 from dbt_mass.workspace.store import is_workspace
 
-NO_HOSPITAL = "local"
+MANY_HOSPITALS, SCANS_A_PATIENT = 10, 8
 IMPORTED = "imported"  # the author of a label that names none
 VERSIONS_TABLE = "versions.csv"  # An export's account of who made each label.
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class Arrival:
     open: Callable[[], Scan]
     hospital: str
     stack: bool | None = None
+    hospital_is_stated: bool = False
     table_patient: str = field(default="", repr=False)
     folder_patient: str = field(default="", repr=False)
     split: str = ""
@@ -56,7 +64,15 @@ def find_arrivals(path: Path, stack: bool = False, hospital: str | None = None) 
         raise InputError(f"{path} does not exist")
     if is_workspace(path):
         raise InputError(f"{path} is a workspace; export it, and import that")
-    return list(_search(path, path, stack, hospital))
+    arrivals = list(_search(path, path, stack, hospital))
+    if hospital:
+        return [replace(a, hospital_is_stated=a.hospital == hospital_name(hospital) != NO_HOSPITAL) for a in arrivals]
+    sizes = Counter(arrival.hospital for arrival in arrivals if not arrival.table_patient)
+    if len(sizes) >= MANY_HOSPITALS and statistics.median(sizes.values()) <= SCANS_A_PATIENT:
+        # Patients' names would reach exports, and with one patient a hospital nobody would validate.
+        log.warning(f"Its {len(sizes)} subfolders have few scans each, so they are taken for one hospital's patients.")
+        return list(_search(path, path, stack, NO_HOSPITAL))
+    return arrivals
 
 
 def hospital_name(text: str) -> str:
@@ -73,6 +89,9 @@ def _search(root: Path, folder: Path, stack: bool, hospital: str | None) -> Iter
             yield Arrival(
                 file, files_of(file), partial(read, file), hospital_name(default), labels=partial(_unsigned, labels)
             )
+        inner = [path for path in visible_entries(folder) if path.is_dir() and path.name != "labels"]
+        for source in (source for path in inner for source in find_sources([path], stack) if source.path != path):
+            yield _of_source(source, folder, stack, default)
         return
     # Each hospital's subfolder may be a data set or a MONAI Label folder of its own.
     inner = [path for path in visible_entries(folder) if path.is_dir()] if folder.is_dir() else []
@@ -98,13 +117,16 @@ def _of_source(source: Source, root: Path, stack: bool, hospital: str | None) ->
 def _of_dataset(folder: Path, hospital: str) -> Iterator[Arrival]:
     table = folder / VERSIONS_TABLE
     rows = read_table(table, ["image", "kind", "author"]) if table.is_file() else []
-    versions = {(folder / row.text("image"), row.text("kind")): row for row in rows}
+    versions = {(folder / row.text("image"), row.text("kind").lower()): row for row in rows}
+    for row in rows:
+        if row.text("kind").lower() not in ("mass", "regions"):
+            raise row.error("kind must be mass or regions")
     for case in read_dataset(folder):
         yield Arrival(
             case.image,
             files_of(next((path for path in case.image.parents if path.is_file()), case.image)),  # It may be in a zip.
             case.scan,
-            hospital_name(case.site or hospital),
+            hospital_name(as_typed(case.site) or hospital),
             table_patient=case.patient,
             split=case.split,
             view=case.view,
@@ -126,7 +148,9 @@ def _labels_of(case: Case, folder: Path, versions: dict[tuple[Path, str], Row], 
         labels.append(RegionLabel.of(read_region_mask(case.regions, scan)))
     rows = [versions.get((case.image, kind_of(label)), Row("", {})) for label in labels]
     return [
-        ArrivingLabel(label, row.text("author") or IMPORTED, row.text("time") or None, row.text("model") or None)
+        ArrivingLabel(
+            label, as_typed(row.text("author")) or IMPORTED, row.text("time") or None, row.text("model") or None
+        )
         for label, row in zip(labels, rows, strict=True)
     ]
 

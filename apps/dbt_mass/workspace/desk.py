@@ -18,7 +18,7 @@ from dbt_mass.workspace.open_cases import OpenCase, OpenCases
 from dbt_mass.workspace.readings import Readings, Shown
 from dbt_mass.workspace.segments import Segments
 from dbt_mass.workspace.store import Workspace
-from dbt_mass.workspace.submissions import UnconfirmedEmptyError, labels_meant
+from dbt_mass.workspace.submissions import UnconfirmedError, labels_meant
 
 MOST_UNREACHABLE = 200  # in one search for a case
 
@@ -86,6 +86,24 @@ class Desk:
             self._readings.begin(reader, case_id)
         return stored
 
+    def open_by_hand(self, reader: str, case_id: str, goes_on: bool) -> None:
+        """The reader has sent the scan, and sees none of its labels. With `goes_on`, its proposal still stands."""
+        shown = self._readings.shown(reader, case_id)
+        if not (goes_on and shown and shown.by_hand):
+            self._readings.begin(reader, case_id, by_hand=True)
+
+    def fetch(self, reader: str | None, case_id: str, kind: Kind) -> Label | None:
+        """The latest label. A download that names no reader is for whoever has the case open."""
+        version = self.workspace.labels.latest(case_id, kind)
+        if version is None:
+            return None
+        with self.workspace.database.transaction():
+            for name in [reader] if reader else self._readings.readers_of(case_id)[-1:]:
+                shown = self._readings.shown(name, case_id) or Shown()
+                shown.based_on.setdefault(kind, version.id)
+                self._readings.keep(name, case_id, shown)
+        return self.workspace.labels.content(version.id)
+
     def masses(
         self,
         reader: str,
@@ -120,8 +138,10 @@ class Desk:
     def click(self, reader: str, case_id: str, add: Sequence[Voxel], remove: Sequence[Voxel]) -> MassLabel:
         """The masses that the reader was last shown, after all their clicks so far."""
         case = self.case(case_id)
-        shown = self._readings.shown(reader, case_id) or self._readings.begin(reader, case_id)
-        before = shown.masses or self._known(shown, "mass")
+        before: Label | None = (self._readings.shown(reader, case_id) or Shown()).masses
+        if before is None and (outline := self._earlier(case.stored, "mass", afresh=False)):
+            self._show(reader, case_id, outline)
+            before = outline.label
         shapes = before.masses if isinstance(before, MassLabel) else ()
         return MassLabel(tuple(case.clicker().apply(shapes, add, remove)))
 
@@ -135,8 +155,8 @@ class Desk:
             on_screen["regions"] = self._proposed_regions(case, shown.models["regions"]).label
         try:
             labels = labels_meant(sent, shown, on_screen, case.scan)
-        except UnconfirmedEmptyError:
-            shown.asked_if_empty = time.time()
+        except UnconfirmedError as question:
+            shown.question, shown.asked_at = str(question), time.time()
             self._readings.keep(reader, case_id, shown)
             raise
         return self.save(reader, case_id, labels)
@@ -148,13 +168,14 @@ class Desk:
         versions = []
         with self.workspace.database.transaction():
             shown = self._readings.shown(reader, case_id) or Shown()
-            for label in labels:
+            for given in labels:
+                label = given.after(shown.masses) if isinstance(given, MassLabel) and shown.masses else given
                 kind = kind_of(label)
                 version = self.workspace.labels.add(
                     case_id, label, reader, shown.models.get(kind), shown.based_on.get(kind)
                 )
                 versions.append(version)
-                shown.based_on[kind], shown.asked_if_empty = version.id, 0
+                shown.based_on[kind], shown.question, shown.by_hand = version.id, "", False
                 shown.proposed = [other for other in shown.proposed if other != kind]
                 shown.masses = label if isinstance(label, MassLabel) else shown.masses
             self._readings.keep(reader, case_id, shown, done=any(v.kind == "mass" for v in versions))
@@ -182,6 +203,7 @@ class Desk:
         with self.workspace.database.transaction():
             shown = self._readings.shown(reader, case_id) or self._readings.begin(reader, case_id)
             shown.proposed = [other for other in shown.proposed if other != kind] + [kind] * bool(outline.model)
+            shown.question = ""
             if outline.version:
                 shown.based_on[kind] = outline.version.id
             if model := outline.model or (outline.version and outline.version.model):

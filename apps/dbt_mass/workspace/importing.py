@@ -14,7 +14,7 @@ from dbt_mass.parallel import in_parallel
 from dbt_mass.workspace.arrivals import IMPORTED, VERSIONS_TABLE, Arrival, ArrivingLabel, find_arrivals
 from dbt_mass.workspace.cases import Facts, StoredCase
 from dbt_mass.workspace.label_values import kind_of
-from dbt_mass.workspace.patients import UNDECIDED, draw_splits, pseudonym, set_split, split_of
+from dbt_mass.workspace.patients import Identity, NamedBy, draw_splits, place
 from dbt_mass.workspace.source_files import (
     SAMPLED_SLICES,
     SourceError,
@@ -31,7 +31,7 @@ ID_DIGITS = 12
 
 @dataclass
 class Imported:
-    """`counts` has `new`, `known`, `relinked`, `changed` and `labels`. `problems` name files, for the user alone."""
+    """`counts` has `new`, `known`, `labels` and the others in `summary`. `problems` name files, for the user alone."""
 
     counts: Counter[str] = field(default_factory=Counter)
     case_ids: list[str] = field(default_factory=list)
@@ -43,6 +43,8 @@ class Imported:
             "relinked": "found in a new place",
             "changed": "of the new ones replaced an imported file, whose case keeps its labels",
             "other split": "kept their patient's earlier split",
+            "labels left out": "labels left out because a person has labelled those cases here",
+            "tests lacking": "test patients fewer than asked for, since too few are unlabelled and known",
         }
         parts = [f"{counts['new']} new cases", f"{counts['known']} known already", f"{counts['labels']} new labels"]
         return ", ".join([*parts, *(f"{counts[name]} {text}" for name, text in more.items() if counts[name])]) + "."
@@ -76,6 +78,8 @@ def import_arrivals(
     def look(arrival: Arrival) -> tuple[StoredCase | Examined | InputError, list[ArrivingLabel] | InputError]:
         try:
             found = _unchanged(workspace, arrival) or _examine(workspace, arrival)
+        except UnicodeEncodeError:
+            return InputError("its path is not valid Unicode; rename it"), []
         except (InputError, OSError) as error:
             return InputError(one_line(error)), []
         try:
@@ -84,13 +88,17 @@ def import_arrivals(
         except InputError as error:
             return found, InputError(f"imported without its label: {error}")
 
-    with ScanProgress("Importing", len(arrivals)) as progress:
-        for arrival, (found, labels) in zip(arrivals, in_parallel(look, arrivals), strict=True):
-            imported.problems += [(arrival.path, str(bad)) for bad in (found, labels) if isinstance(bad, InputError)]
-            if not isinstance(found, InputError):
-                _store(workspace, arrival, found, [] if isinstance(labels, InputError) else labels, draft, imported)
-            progress.advance()
-    draw_splits(workspace.database, test_patients)
+    try:
+        with ScanProgress("Importing", len(arrivals)) as progress:
+            for arrival, (found, labels) in zip(arrivals, in_parallel(look, arrivals), strict=True):
+                imported.problems += [
+                    (arrival.path, str(bad)) for bad in (found, labels) if isinstance(bad, InputError)
+                ]
+                if not isinstance(found, InputError):
+                    _store(workspace, arrival, found, [] if isinstance(labels, InputError) else labels, draft, imported)
+                progress.advance()
+    finally:
+        imported.counts["tests lacking"] = draw_splits(workspace.database, test_patients)
     return imported
 
 
@@ -128,10 +136,10 @@ def _store(
                 _relinked(workspace, case, found, draft, imported) if case else _add(workspace, found, draft, imported)
             )
         assert case is not None
-        header_patient = found.scan.origin.patient_id if isinstance(found, Examined) else None
-        patient = arrival.table_patient or header_patient or arrival.folder_patient
-        imported.counts["other split"] += _place(workspace, case, arrival, patient)
-        imported.counts["labels"] += sum(_add_label(workspace, case.id, label) for label in labels)
+        if not draft:
+            identity = _identity(workspace, case, arrival, found)
+            imported.counts["other split"] += place(workspace.database, case.id, identity, arrival.split)
+        imported.counts.update(_add_label(workspace, case.id, label) for label in labels)
     imported.case_ids.append(case.id)
 
 
@@ -173,34 +181,31 @@ def _add(workspace: Workspace, new: Examined, draft: bool, imported: Imported) -
     facts = Facts(new.scan.shape, arrival.spacing, *(text or "" for text in described))
     packed = (msgspec.json.encode(value).decode() for value in (new.source, facts))
     row = (case_id, new.fingerprint, arrival.hospital, draft, path, *packed)
-    workspace.database.run("INSERT INTO cases VALUES (?, ?, ?, '', '', 'train', ?, ?, ?, ?)", *row)
+    workspace.database.run("INSERT INTO cases VALUES (?, ?, ?, '', '', 0, 'train', ?, ?, ?, ?)", *row)
     return workspace.cases[case_id]
 
 
-def _place(workspace: Workspace, case: StoredCase, arrival: Arrival, patient: str) -> bool:
-    """Gives a case without a patient this one. Returns whether the split that was asked for had to be passed over."""
-    database, hospital, name = workspace.database, case.hospital, case.patient
-    if not name and not patient:
-        if arrival.split == "test":  # It can test nothing, but a test row never trains.
-            database.run("UPDATE cases SET split = 'test' WHERE id = ?", case.id)
-        return False
-    if not name:
-        hospital, name = arrival.hospital, pseudonym(database, arrival.hospital, patient)
-        row = (hospital, patient, name, split_of(database, hospital, name) or UNDECIDED, case.id)
-        database.run("UPDATE cases SET hospital = ?, patient = ?, pseudonym = ?, split = ? WHERE id = ?", *row)
-    split, wanted = split_of(database, hospital, name), "test" if case.is_locked else arrival.split
-    # A patient can still be locked later, since a comparison leaves out whoever has trained a model.
-    if wanted and (split == UNDECIDED or wanted == "test"):
-        set_split(database, hospital, [name], wanted)
-        return False
-    return wanted not in ("", split)
+def _identity(workspace: Workspace, case: StoredCase, arrival: Arrival, found: StoredCase | Examined) -> Identity:
+    if isinstance(found, Examined):
+        in_header = found.scan.origin.patient_id
+    else:
+        in_header = workspace.database.value(
+            "SELECT patient FROM cases WHERE id = ? AND named_by = ?", case.id, NamedBy.HEADER
+        )
+    named = {NamedBy.TABLE: arrival.table_patient, NamedBy.HEADER: in_header, NamedBy.FOLDER: arrival.folder_patient}
+    by = max((by for by, patient in named.items() if patient), default=NamedBy.NOTHING)
+    corrects = arrival.hospital_is_stated and case.source.path == stored_path(arrival.path, workspace.folder)
+    return Identity(arrival.hospital, named.get(by) or "", by, corrects)
 
 
-def _add_label(workspace: Workspace, case_id: str, arriving: ArrivingLabel) -> bool:
-    """Unless any version says the same, so that importing again never buries a later correction."""
+def _add_label(workspace: Workspace, case_id: str, arriving: ArrivingLabel) -> str:
+    """Returns what to count it as. An import never buries a person's later work."""
     versions = [v for v in workspace.labels.history(case_id) if v.kind == kind_of(arriving.label)]
     if any(workspace.labels.content(version.id) == arriving.label for version in versions):
-        return False
-    based_on = versions[0].id if versions and versions[0].author == IMPORTED else None
+        return "known labels"
+    signed = next((version for version in versions[:1] if version.author != IMPORTED), None)
+    if signed and (arriving.time or "") <= signed.time:
+        return "labels left out"
+    based_on = versions[0].id if versions and not signed else None
     workspace.labels.add(case_id, arriving.label, arriving.author, arriving.model, based_on, arriving.time)
-    return True
+    return "labels"

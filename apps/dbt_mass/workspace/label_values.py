@@ -50,11 +50,31 @@ class MassLabel(msgspec.Struct, frozen=True, tag="mass"):
             boxes = [*(box for box in boxes if box not in same), Box.enclosing([*same, shape.box])]
         return (*(Mark(box, True, True) for box in boxes), *(Mark(shape.box, False, True) for shape in self.unsure))
 
+    @property
+    def _loose(self) -> list[Mark]:
+        centres = [shape.box.centre for shape in (*self.masses, *self.unsure)]
+        return [mark for mark in self.boxes or () if not any(mark.box.holds(*centre) for centre in centres)]
+
+    def after(self, before: "MassLabel") -> "MassLabel":
+        """A box that was shown as unsure and has come back so is a box again, unless it now holds an outline."""
+        kept, unsure = [], list(self.unsure)
+        for mark in before._loose:
+            box = mark.box
+            same = [
+                s
+                for s in unsure
+                if box.holds(*s.box.centre) and s.box.width * s.box.height >= 0.8 * box.width * box.height
+            ]
+            unsure = [shape for shape in unsure if shape not in same]
+            if same and not any(box.holds(*shape.box.centre) for shape in self.masses):
+                kept.append(mark)
+        label = msgspec.structs.replace(self, unsure=tuple(unsure))
+        return msgspec.structs.replace(label, boxes=(*label.marks, *kept)) if kept else label
+
     def values(self, scan: Scan) -> Scan:
         """A map of `MASS` and `UNSURE` on the scan's grid. A box that nobody has outlined shows as unsure."""
         masses, unsure = drawn(self.masses, scan), drawn(self.unsure, scan)
-        outlined = [shape.box for shape in (*self.masses, *self.unsure)]
-        loose = [m.box for m in self.boxes or () if not any(m.box.holds(*box.centre) for box in outlined)]
+        loose = [mark.box for mark in self._loose]
 
         def draw(z: int, _halvings: int) -> np.ndarray:
             plane = masses.slice(z)

@@ -1,18 +1,129 @@
-"""Patients' pseudonyms and splits. A patient is a hospital plus an id, and keeps one split for good."""
+"""Patients' pseudonyms and splits. A patient is a hospital plus an id, and is only ever held out further."""
 
 import hmac
 import random
 import re
-from collections.abc import Iterable
+from dataclasses import dataclass, field
+from enum import IntEnum
 
 from dbt_mass.workspace.database import Database
 
+NO_HOSPITAL = "local"
 PSEUDONYM = re.compile(r"p-[0-9a-f]{16}")
 VALIDATION_SHARE = 0.2
 UNDECIDED = ""  # while an import runs. Nothing picks or trains on such a case.
+STRICTNESS = (UNDECIDED, "train", "validation", "test")
+
+Patient = tuple[str, str]  # hospital and pseudonym
 
 
-def pseudonym(database: Database, hospital: str, patient: str) -> str:
+class NamedBy(IntEnum):
+    """A later source takes an earlier one's place."""
+
+    NOTHING, FOLDER, HEADER, TABLE = range(4)
+
+
+@dataclass(frozen=True)
+class Identity:
+    """`corrects` if the user has named the hospital of this very file."""
+
+    hospital: str
+    patient: str = field(repr=False)
+    named_by: NamedBy
+    corrects: bool = False
+
+
+def place(database: Database, case_id: str, identity: Identity, wanted: str) -> bool:
+    """Files a case under its patient. Returns whether the split that was `wanted` had to be passed over."""
+    (case,) = database.run("SELECT * FROM cases WHERE id = ?", case_id)
+    known = case["hospital"], case["pseudonym"]
+    named = identity.hospital, _pseudonym(database, identity.hospital, identity.patient)
+    gains_hospital = identity.corrects or known[0] == NO_HOSPITAL != named[0]
+    wanted = "test" if case["split"] == "test" else wanted
+    if named != known and (identity.named_by, gains_hospital) > (case["named_by"], False):
+        split = _split_of(database, named) or UNDECIDED if named[1] else "train"
+        columns = "hospital = ?, pseudonym = ?, patient = ?, named_by = ?, split = ?"
+        row = (*named, identity.patient, identity.named_by, split, case_id)
+        database.run(f"UPDATE cases SET {columns} WHERE id = ?", *row)
+        known = named
+    elif named != known and named[1] and identity.named_by == case["named_by"]:
+        database.run("INSERT OR IGNORE INTO same_patients VALUES (?, ?, ?, ?)", *known, *named)
+    if not known[1]:
+        if wanted == "test":  # It can test nothing, but a test row never trains.
+            database.run("UPDATE cases SET split = 'test' WHERE id = ?", case_id)
+        return False
+    split = _split_of(database, known)
+    # A patient can still be locked later, since a comparison leaves out whoever has trained a model.
+    if wanted and (split == UNDECIDED or wanted == "test"):
+        _set_split(database, known, wanted)
+        return False
+    return wanted not in ("", split)
+
+
+def draw_splits(database: Database, test_patients: int = 0) -> int:
+    """At random for each hospital: test patients up to that number, then a fifth of the rest for validation.
+
+    Only new patients are drawn, and for tests unlabelled ones too. Returns how many test patients are lacking.
+    """
+    lacking = 0
+    with database.transaction():
+        _reconcile(database)
+        condition = "draft = 0 AND (split = ? OR ?)"
+        for hospital in database.column(
+            f"SELECT DISTINCT hospital FROM cases WHERE {condition}", UNDECIDED, test_patients
+        ):
+            lacking += _draw(database, hospital, test_patients)
+        _reconcile(database)
+    return lacking
+
+
+def _draw(database: Database, hospital: str, test_patients: int) -> int:
+    rows = database.run(
+        "SELECT pseudonym, split, max(id IN (SELECT case_id FROM labels)) AS labelled FROM cases "
+        "WHERE hospital = ? AND pseudonym != '' GROUP BY pseudonym",
+        hospital,
+    )
+    random.SystemRandom().shuffle(rows)
+    splits = {patient: split for patient, split, _ in rows}
+
+    def fill(split: str, wanted: int, candidates: list[str]) -> int:
+        missing = max(wanted - list(splits.values()).count(split), 0)
+        splits.update(dict.fromkeys(candidates[:missing], split))
+        return max(missing - len(candidates), 0)
+
+    lacking = fill(
+        "test", test_patients, [p for p, split, read in rows if not split or (split == "train" and not read)]
+    )
+    others = [patient for patient, split in splits.items() if split != "test"]
+    fill("validation", round(VALIDATION_SHARE * len(others)), [p for p in others if splits[p] == UNDECIDED])
+    for patient, before, _ in rows:
+        if before == UNDECIDED or splits[patient] != before:
+            _set_split(database, (hospital, patient), splits[patient] or "train")
+    return lacking
+
+
+def _reconcile(database: Database) -> None:
+    """Patients who may be one person share the stricter split: those with a scan in common, or with one id."""
+    same_id = (
+        "SELECT DISTINCT a.hospital, a.pseudonym, b.hospital, b.pseudonym FROM cases a JOIN cases b USING (patient) "
+        "WHERE a.hospital = ? AND b.hospital != a.hospital AND patient != ''"
+    )
+    pairs = [
+        (tuple(row[:2]), tuple(row[2:]))
+        for row in database.run(f"SELECT * FROM same_patients UNION {same_id}", NO_HOSPITAL)
+    ]
+    settled = False
+    while not settled:
+        settled = True
+        for pair in pairs:
+            splits = {split for patient in pair if (split := _split_of(database, patient)) is not None}
+            if len(splits) > 1:
+                settled = False
+                for patient in pair:
+                    _set_split(database, patient, max(splits, key=STRICTNESS.index))
+
+
+def _pseudonym(database: Database, hospital: str, patient: str) -> str:
     """One that an export made stays as it is."""
     patient = " ".join(patient.split()).casefold()
     if not patient or PSEUDONYM.fullmatch(patient):
@@ -20,31 +131,10 @@ def pseudonym(database: Database, hospital: str, patient: str) -> str:
     return "p-" + hmac.digest(database.salt.encode(), repr((hospital, patient)).encode(), "sha256").hex()[:16]
 
 
-def split_of(database: Database, hospital: str, patient: str) -> str | None:
-    split: str | None = database.value(
-        "SELECT split FROM cases WHERE hospital = ? AND pseudonym = ?", hospital, patient
-    )
+def _split_of(database: Database, patient: Patient) -> str | None:
+    split: str | None = database.value("SELECT split FROM cases WHERE hospital = ? AND pseudonym = ?", *patient)
     return split
 
 
-def draw_splits(database: Database, test_patients: int = 0) -> None:
-    """Gives new patients a split, at random: for each hospital, tests up to that number and a fifth for validation."""
-    with database.transaction():
-        for hospital in database.column("SELECT DISTINCT hospital FROM cases WHERE split = ?", UNDECIDED):
-            rows = database.run("SELECT DISTINCT pseudonym, split FROM cases WHERE hospital = ?", hospital)
-            splits = {patient: split for patient, split in rows if patient}
-            new = [patient for patient, split in splits.items() if split == UNDECIDED]
-            random.SystemRandom().shuffle(new)
-            for split in ("test", "validation"):
-                counted = list(splits.values())
-                share = round(VALIDATION_SHARE * (len(counted) - counted.count("test")))
-                wanted = max((test_patients if split == "test" else share) - counted.count(split), 0)
-                splits |= dict.fromkeys(new[:wanted], split)
-                set_split(database, hospital, new[:wanted], split)
-                new = new[wanted:]
-            set_split(database, hospital, new, "train")
-
-
-def set_split(database: Database, hospital: str, patients: Iterable[str], split: str) -> None:
-    for patient in patients:
-        database.run("UPDATE cases SET split = ? WHERE hospital = ? AND pseudonym = ?", split, hospital, patient)
+def _set_split(database: Database, patient: Patient, split: str) -> None:
+    database.run("UPDATE cases SET split = ? WHERE hospital = ? AND pseudonym = ?", split, *patient)

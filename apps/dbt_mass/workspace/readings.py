@@ -6,7 +6,6 @@ import msgspec
 from isal import isal_zlib
 
 from dbt_mass.workspace.label_values import Kind, MassLabel, pack
-from dbt_mass.workspace.model_store import TASKS
 from dbt_mass.workspace.store import Workspace
 
 HELD_SECONDS = 12 * 3600  # An open case is nobody else's for this long.
@@ -20,14 +19,16 @@ class Shown(msgspec.Struct):
     """`based_on` has the label versions that the reader knows of, and `models` the ones that made their proposals.
 
     `masses` is what the mass segment held before any click. `proposed` lists the kinds whose proposal is on the
-    screen and unconfirmed, the latest last. `asked_if_empty` is when an empty label was last questioned.
+    screen and unconfirmed. `question` is the last one that the server asked. `by_hand` if the reader sent the scan.
     """
 
     based_on: dict[Kind, int] = {}
     models: dict[Kind, str] = {}
     masses: MassLabel | None = None
     proposed: list[Kind] = []
-    asked_if_empty: float = 0.0
+    question: str = ""
+    asked_at: float = 0.0
+    by_hand: bool = False
 
 
 def free_values(reader: str) -> tuple[float, str]:
@@ -36,12 +37,16 @@ def free_values(reader: str) -> tuple[float, str]:
 
 class Readings:
     def __init__(self, workspace: Workspace) -> None:
-        self._database, self._labels = workspace.database, workspace.labels
+        self._database = workspace.database
 
-    def begin(self, reader: str, case_id: str) -> Shown:
-        latest = {kind: version.id for kind in TASKS if (version := self._labels.latest(case_id, kind))}
-        self.keep(reader, case_id, shown := Shown(latest))
+    def begin(self, reader: str, case_id: str, by_hand: bool = False) -> Shown:
+        self.keep(reader, case_id, shown := Shown(by_hand=by_hand))
         return shown
+
+    def readers_of(self, case_id: str) -> list[str]:
+        return self._database.column(
+            "SELECT reader FROM readings WHERE case_id = ? AND state = 'open' ORDER BY opened", case_id
+        )
 
     def shown(self, reader: str, case_id: str) -> Shown | None:
         content = self._database.value("SELECT shown FROM readings WHERE reader = ? AND case_id = ?", reader, case_id)

@@ -8,6 +8,7 @@ CREATE TABLE cases (
     hospital TEXT NOT NULL,
     patient TEXT NOT NULL,
     pseudonym TEXT NOT NULL,
+    named_by INTEGER NOT NULL,
     split TEXT NOT NULL,
     draft INTEGER NOT NULL,
     path TEXT NOT NULL,
@@ -18,6 +19,16 @@ CREATE INDEX cases_by_fingerprint ON cases (fingerprint);
 CREATE INDEX cases_by_path ON cases (path);
 CREATE INDEX cases_by_patient ON cases (hospital, pseudonym, split);
 CREATE INDEX cases_to_choose_from ON cases (draft, split, hospital, id);
+CREATE INDEX cases_by_own_id ON cases (patient);
+
+-- Two names under which one scan arrived.
+CREATE TABLE same_patients (
+    hospital TEXT NOT NULL,
+    pseudonym TEXT NOT NULL,
+    other_hospital TEXT NOT NULL,
+    other_pseudonym TEXT NOT NULL,
+    PRIMARY KEY (hospital, pseudonym, other_hospital, other_pseudonym)
+);
 
 -- Only ever added to. `stale` marks a version whose author had not seen the one before it.
 CREATE TABLE labels (

@@ -1,5 +1,6 @@
 """The files of a scan, which stay where they are. A checksum tells whether they are still the same."""
 
+import functools
 import hashlib
 from collections.abc import Sequence
 from pathlib import Path
@@ -46,7 +47,8 @@ class SourceFiles(msgspec.Struct, frozen=True):
     def check(self, home: Path) -> None:
         files = self.paths(home)
         try:
-            if stamp_of(files) != self.stamp and _checksum(files) != self.checksum:
+            stamp = stamp_of(files)
+            if stamp != self.stamp and _checksum_at(tuple(files), stamp) != self.checksum:
                 raise SourceError("its file has changed since it was imported; restore it, or import it as a new case")
         except OSError:
             raise SourceError("its file cannot be reached; connect the share, or import its new folder") from None
@@ -78,6 +80,12 @@ def fingerprint(scan: Scan) -> str:
 
 def same_pixels(first: Scan, second: Scan) -> bool:
     return all(in_parallel(lambda z: np.array_equal(first.slice(z), second.slice(z)), range(first.depth)))
+
+
+@functools.lru_cache(maxsize=1024)
+def _checksum_at(files: tuple[Path, ...], _stamp: str) -> str:
+    """Copying a share changes every file's time, and each click checks its case."""
+    return _checksum(files)
 
 
 def _checksum(files: Sequence[Path]) -> str:

@@ -12,32 +12,39 @@ from dbt_mass.workspace.readings import Shown
 from dbt_mass.workspace.segments import Segments
 
 CONFIRM_SECONDS = 600
+IS_EMPTY = "no mass is outlined, so nothing was saved. If this scan has no mass, submit it once more"
+BOTH_UNCHANGED = "both proposals are unchanged, so nothing was saved. If both are right, submit them once more"
 
 
-class UnconfirmedEmptyError(InputError):
-    """An untouched segmentation looks exactly like a confirmed negative."""
-
-    def __init__(self) -> None:
-        super().__init__("nothing is outlined, so nothing was saved. If this scan has no mass, submit it once more")
+class UnconfirmedError(InputError):
+    """The submission could be an accident. Slicer shows no text but an error's, so that is how the server asks."""
 
 
 def labels_meant(sent: Segments, shown: Shown, on_screen: Mapping[Kind, Label], scan: Scan) -> list[Label]:
     """The labels to store. `on_screen` has each kind's proposal or earlier label.
 
-    What the reader changed is their word. A proposal that only came along with that is not; it takes a
-    submission that changes nothing else.
+    What the reader changed is their word. A proposal that only came along with that is not.
     """
-    if sent.masses.is_empty and sent.regions is None:
-        erased = sent.has_mass_segment and shown.masses is not None and not shown.masses.is_empty
-        if not erased and time.time() - shown.asked_if_empty > CONFIRM_SECONDS:
-            raise UnconfirmedEmptyError
-        return [sent.masses]
-    # Painting a region can wipe a mass, so an empty mass segment beside regions says nothing.
+
+    def if_confirmed(question: str, labels: list[Label]) -> list[Label]:
+        if shown.question != question or time.time() - shown.asked_at > CONFIRM_SECONDS:
+            raise UnconfirmedError(question)
+        return labels
+
+    erased = sent.has_mass_segment and sent.masses.is_empty and shown.masses is not None and not shown.masses.is_empty
     present = [label for label in (None if sent.masses.is_empty else sent.masses, sent.regions) if label]
-    changed = [label for label in present if not _same(label, on_screen.get(kind_of(label)), sent.masses, scan)]
-    confirmed = [label for kind in shown.proposed for label in present if kind_of(label) == kind]
+    if not present:
+        return [sent.masses] if erased else if_confirmed(IS_EMPTY, [sent.masses])
+    if changed := [label for label in present if not _same(label, on_screen.get(kind_of(label)), sent.masses, scan)]:
+        return changed
+    accepted = [label for label in present if kind_of(label) in shown.proposed]
+    # Painting a region can wipe a mass, so beside regions even an erased one is asked about.
+    if erased or (sent.has_mass_segment and sent.masses.is_empty and not accepted):
+        return if_confirmed(IS_EMPTY, [sent.masses])
+    if len(accepted) > 1:
+        return if_confirmed(BOTH_UNCHANGED, accepted)
     # A label that is sent back as it came keeps what a map cannot carry, such as a data set's boxes.
-    return changed or confirmed[-1:] or [on_screen[kind_of(label)] for label in present]
+    return accepted or [on_screen[kind_of(label)] for label in present]
 
 
 def _same(sent: Label, before: Label | None, masses: MassLabel, scan: Scan) -> bool:

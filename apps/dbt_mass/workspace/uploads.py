@@ -7,9 +7,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from dbt_mass.errors import InputError
-from dbt_mass.workspace.arrivals import NO_HOSPITAL, find_arrivals
+from dbt_mass.workspace.arrivals import find_arrivals
 from dbt_mass.workspace.importing import Imported, import_arrivals
 from dbt_mass.workspace.model_store import copy_durably
+from dbt_mass.workspace.patients import NO_HOSPITAL
 from dbt_mass.workspace.store import UPLOADS, Workspace
 
 DRAFTS_KEPT = 16
