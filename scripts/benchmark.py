@@ -12,9 +12,11 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 SCRIPTS = Path(__file__).resolve().parent
 OURS = [sys.executable, "-m", "dbt_mass"]
@@ -87,6 +89,58 @@ def whole_processes(inputs: Path, out: Path, repeats: int) -> None:
     print(f"dbt-mass --help: {start:.2f} s", flush=True)
 
 
+def floors(inputs: Path) -> None:
+    """What each volume must cost at the least, on all cores."""
+    import dbt_mass
+    from dbt_mass.models.inputs import Inputs
+    from dbt_mass.models.model import load_model
+    from dbt_mass.parallel import in_parallel
+    from dbt_mass.preprocess.framing import DECODE_SIDE, frame
+
+    def seconds(work: Callable[[Any], object], items: Sequence[object]) -> float:
+        started = time.perf_counter()
+        deque(in_parallel(work, items), maxlen=0)
+        return time.perf_counter() - started
+
+    model = load_model()
+    for name, libraries in (("paper.tif", "tifffile"), ("hologic.dcm", "pydicom, imagecodecs")):
+        ((imports, _),) = in_turn([[sys.executable, "-c", f"import numpy, cv2, onnxruntime, {libraries}"]], 3)
+        scan = dbt_mass.read(inputs / name)
+        image, step = (
+            Inputs(frame(scan), model.card.recipe.preprocess)[0],
+            max(int(model.card.recipe.search.step_mm), 1),
+        )
+        decoding = seconds(partial(scan.slice, long_side=DECODE_SIDE), range(scan.depth))
+        network = seconds(model.logits, [image] * (scan.depth // step))
+        parts = f"imports {imports:.2f}, decoding {decoding:.2f}, network {network:.2f}"
+        print(f"Floor of {name}: {imports + decoding + network:.2f} s ({parts})", flush=True)
+
+
+def other_work(inputs: Path, work: Path) -> None:
+    """Other formats, sizes and commands, once each."""
+    import numpy as np
+    from PIL import Image
+
+    import dbt_mass
+    from dbt_mass.cohort.phantom import Phantom
+    from dbt_mass.formats.nifti_writer import write_nifti
+    from simulated_files import write_dataset, write_series, write_zip
+
+    volume = dbt_mass.read(inputs / "paper.tif")
+    write_nifti(volume, work / "paper.nii.gz")
+    write_series(work / "series", volume.array())
+    write_zip(work / "series.zip", work / "series")
+    Image.fromarray(Phantom(3, (1, 5355, 4915)).scan.slice().astype(np.uint16)).save(work / "26-megapixels.png")
+    for name in ("paper.nii.gz", "series", "series.zip", "26-megapixels.png"):
+        print(f"segment {name}: {process(*OURS, 'segment', work / name, '--out', work / 'out')[0]:.2f} s", flush=True)
+    seconds, _ = process(*OURS, "segment", inputs / "hologic.dcm", "--dicom", "--out", work / "out")
+    print(f"segment hologic.dcm --dicom: {seconds:.2f} s")
+    for count, depth in ((20, 1), (200, 1), (5, 40)):
+        dataset = write_dataset(work / f"set-{count}", [{"seed": seed} for seed in range(count)], depth)
+        seconds, _ = process(*OURS, "evaluate", dataset, "--out", work / f"report-{count}")
+        print(f"evaluate, {count} scans of {depth} x 400 x 300, with the report: {seconds:.1f} s", flush=True)
+
+
 def loaded(inputs: Path) -> None:
     import dbt_mass
     from dbt_mass.choices import REGION_MODELS
@@ -113,6 +167,8 @@ def loaded(inputs: Path) -> None:
         show(f"segment, {label}", partial(dbt_mass.segment, scan), 9)
         for name in REGION_MODELS:
             show(f"regions by {name}, {label}", partial(regions, scan, name), 9)
+    for name in ("paper.tif", "hologic.dcm"):
+        show(f"segment, {name}", partial(dbt_mass.segment, inputs / name), 3)
     framing = frame(dbt_mass.read(inputs / "paper.tif"))
     show("regions of paper.tif", lambda: find_regions(framing, load_model(task="regions")), 3)
     show("mass network on paper.tif", lambda: predict(framing, load_model()), 3)
@@ -131,7 +187,9 @@ def main() -> None:
     compileall.compile_dir(SCRIPTS.parent / "apps", quiet=1)
     with tempfile.TemporaryDirectory() as out:
         whole_processes(options.inputs, Path(out), options.repeats)
-    loaded(options.inputs)
+        floors(options.inputs)
+        loaded(options.inputs)
+        other_work(options.inputs, Path(out))
 
 
 if __name__ == "__main__":

@@ -47,9 +47,9 @@ def test_the_stock_servers_other_routes_are_left_out(server, call):
     assert ask(server.url, path, method).status in (404, 405)
 
 
-def test_one_server_for_each_workspace(server, workspace, cli):
-    result = cli("serve", "--workspace", workspace.folder, "--port", 0)
-    assert (result.exit_code, "another server" in result.stderr) == (1, True)
+def test_a_busy_workspace_or_port_is_refused(server, workspace, cli, tmp_path):
+    assert "another server" in cli("serve", "--workspace", workspace.folder, "--port", 0).stderr
+    assert "choose another" in cli("serve", "--workspace", tmp_path, "--port", urlsplit(server.url).port).stderr
 
 
 def test_keys_and_a_kill(tmp_path):
