@@ -33,7 +33,8 @@ def test_every_command_and_example_runs(cli, flat, tmp_path, monkeypatch):
     for start, name in enumerate(("dataset", "hospital-a", "hospital-b", "cbis-ddsm", "folder")):
         write_dataset(tmp_path / name, [{"seed": 900 + 3 * start + n, "split": "test" * (n == 2)} for n in range(3)])
     write_dataset(tmp_path / "scans", [{"seed": 950 + n} for n in range(6)])
-    assert len(shown := commands()) > 20
+    shown = commands()
+    assert len(shown) > 20
     # A workspace comes before its use, and each page trains before it uses a model.
     for arguments in sorted(
         shown, key=lambda arguments: arguments[0] not in ("import", "train") or "--workspace" in arguments[:2]

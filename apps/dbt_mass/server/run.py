@@ -1,5 +1,6 @@
 """Serves a workspace: the page and MONAI Label's routes, on one port."""
 
+import gc
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -31,12 +32,15 @@ def serve(
     with _alone_in(workspace), hosting.listening(host, port) as listener:
         keys = keys_for(workspace, annotators) if annotators or host not in LOOPBACK else {}
         set_up()
+        gc.disable()  # These imports make a million lasting objects, which it would visit again and again.
         import gradio
 
         from dbt_mass import main
         from dbt_mass.label.routes import add_routes
         from dbt_mass_webui.page import MOUNT_OPTIONS, build_page
 
+        gc.freeze()
+        gc.enable()
         name = socket.gethostname() if host in EVERYWHERE else f"[{host}]" if ":" in host else host
         url = f"http://{name}:{listener.getsockname()[1]}"
         own = "".join(f"\n  {annotator}: {url}/{key}" for key, annotator in keys.items())
