@@ -64,12 +64,10 @@ def test_another_process_skips_them_too_and_imports_little(rewritten, scans, tmp
     assert imported & {"numpy", "nibabel", "highdicom", "distributed"} == {"numpy"}
 
 
-@pytest.mark.parametrize(
-    "option", ["--threshold=0.9", "--voting=majority", "--spacing=0.5", "--region-model=unet", "--redo"]
-)
-def test_other_settings_are_not_skipped(option, rewritten):
-    rewritten()
-    assert rewritten(option) == ["a", "b"]
+def test_other_settings_are_not_skipped(rewritten):
+    options = ["--threshold=0.9", "--voting=majority", "--spacing=0.5", "--region-model=unet", "--redo"]
+    for count in range(len(options) + 1):  # Each run differs from the last in one option.
+        assert rewritten(*options[:count]) == ["a", "b"], options[:count]
 
 
 def test_a_file_swapped_for_one_of_its_size_and_date_is_not_skipped(rewritten, scans):

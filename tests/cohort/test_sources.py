@@ -128,6 +128,24 @@ def test_numbered_images_with_a_gap_and_named_views_are_no_volume(tmp_path):
         read(save_slices(tmp_path / "views", ["LCC", "RCC"]))
 
 
+def test_an_exams_views_are_no_volume_even_with_nothing_in_their_headers(volume, flat, tmp_path):
+    views = [flat.scan.slice()[::2, :: 2 * (-1) ** number] for number in range(6)]
+    for name, images in (("views", views), ("slices", volume[9:15, ::2, ::2])):
+        (tmp_path / name).mkdir()
+        for number, pixels in enumerate(images):
+            write_dicom(tmp_path / name / f"IM{number}", pixels.copy(), SeriesInstanceUID="1.2", InstanceNumber=number)
+    assert [pixels.shape[0] for pixels in outcomes(tmp_path / "views").values()] == [1] * 6
+    assert (read(tmp_path / "slices").array() == volume[9:15, ::2, ::2]).all()
+
+
+def test_numbered_views_in_a_zip_are_no_volume(flat, tmp_path):
+    (tmp_path / "exam").mkdir()
+    for number in range(4):
+        Image.fromarray(flat.scan.slice()[:, :: (-1) ** number]).save(tmp_path / f"exam/{number}.png")
+    with pytest.raises(InputError, match="4 images look like separate views"):
+        read(write_zip(tmp_path / "exam.zip", tmp_path / "exam"))
+
+
 def test_a_zip_is_read_like_its_folder(tmp_path):
     packed = write_zip(tmp_path / "scan.zip", save_slices(tmp_path / "slices"))
     with zipfile.ZipFile(packed, "a") as file:

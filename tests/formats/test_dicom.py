@@ -23,6 +23,11 @@ DX = {"SOPClassUID": uid.DigitalXRayImageStorageForPresentation, "Modality": "DX
         {**CT, "BodyPartExamined": "BREAST", "PixelSpacing": [0.085, 0.085]},
         {**CT, "SeriesDescription": "L_TOMO_recon"},
         {**DX, "StudyDescription": "Mammographie beidseits"},
+        {**CAPTURE, "Modality": "OT", "BodyPartExamined": "ANONYMIZED"},
+        {**DX, "PositionerType": "MAMMOGRAPHIC"},
+        {**DX, "ViewPosition": "RCC"},
+        {**DX, "SeriesDescription": "L MLO"},
+        {**DX, "KVP": 28},
     ],
 )
 def test_a_breast_x_ray_is_read_whatever_its_modality(tags, tmp_path):
@@ -40,6 +45,7 @@ def test_a_breast_x_ray_is_read_whatever_its_modality(tags, tmp_path):
         ({**CAPTURE, "Modality": "RG", "StudyDescription": "Left knee"}, "nothing in its header"),
         ({**DX, "BodyPartExamined": "CHEST", "StudyDescription": "breast cancer staging"}, "another part"),
         (DX, "nothing in its header"),
+        ({**DX, "KVP": 120, "BodyPartExamined": "UNKNOWN", "ViewPosition": "LL"}, "nothing in its header"),
         ({"QualityControlImage": "YES"}, "quality control"),
         ({"SOPClassUID": uid.SegmentationStorage, "Modality": "SEG"}, "Segmentation.*not an image"),
         ({"SOPClassUID": uid.DigitalMammographyXRayImageStorageForProcessing}, "For Processing"),
@@ -74,7 +80,9 @@ def test_a_hologic_capture_is_not_taken_for_its_one_visible_slice(tmp_path):
             {"ImageType": ["DERIVED", "PRIMARY", "TOMO_PROJ", "GENERATED_2D"], "Manufacturer": "Acme"},
             ("Acme", None, None, "synthetic 2D"),
         ),
-        (IMAGE, {"SeriesDescription": "L MLO C-View", "ImageLaterality": "L"}, (None, "L", None, "synthetic 2D")),
+        (IMAGE, {"SeriesDescription": "L MLO C-View", "ImageLaterality": "L"}, (None, "L", "MLO", "synthetic 2D")),
+        (IMAGE, {"ViewPosition": "RMLO"}, (None, "R", "MLO", "mammogram")),
+        (IMAGE, {"ViewPosition": "LM"}, (None, None, "LM", "mammogram")),
         (
             VOLUME,
             {
@@ -144,6 +152,27 @@ def test_each_slice_has_its_own_rescale_and_all_have_one_window(tmp_path):
         header.save_as(path)
     shown = read(tmp_path).array()
     np.testing.assert_allclose(shown - shown[0, 0, 0], VOLUME // 2 - float(VOLUME[0, 0, 0] // 2), atol=0.01)
+
+
+def test_a_negative_slope_is_windowed_the_right_way_up(tmp_path):
+    tags = {"RescaleSlope": -1, "RescaleIntercept": 1023, "WindowCenter": 512, "WindowWidth": 1024}
+    np.testing.assert_allclose(read(write_dicom(tmp_path / "a", 1023 - IMAGE, **tags)).slice(), IMAGE, atol=0.01)
+
+
+@pytest.mark.parametrize("is_negative", [False, True])
+def test_air_is_dark_where_the_header_contradicts_itself(is_negative, flat, tmp_path):
+    pixels = flat.scan.slice()
+    path = write_dicom(tmp_path / "a", 1023 - pixels if is_negative else pixels, PresentationLUTShape="INVERSE")
+    assert (read(path).slice() == pixels).all()
+
+
+@pytest.mark.parametrize(
+    "syntax", [uid.ExplicitVRLittleEndian, uid.JPEG2000Lossless, uid.JPEGLosslessSV1, uid.RLELossless]
+)
+@pytest.mark.parametrize("stated", [None, 3])
+def test_a_volume_is_not_cut_to_the_frames_that_its_header_states(stated, syntax, tmp_path):
+    with pytest.raises(InputError, match="more pixels than its header says"):
+        read(write_dicom(tmp_path / "a", VOLUME, syntax, NumberOfFrames=stated))
 
 
 def test_an_eight_bit_lut_does_not_wrap(tmp_path):

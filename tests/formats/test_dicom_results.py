@@ -173,6 +173,19 @@ def test_a_real_mammogram_gets_valid_dicom(cli, shared, tmp_path):
     assert validator_errors(folder / "segmentation.dcm") == validator_errors(folder / "measurements.dcm") == []
 
 
+def test_a_file_without_a_preamble_gets_valid_dicom(cli, flat, tmp_path):
+    source = pydicom.dcmread(write_dicom(tmp_path / "bare", flat.scan.slice(), **PATIENT))
+    item(**{element.keyword: element.value for element in source}).save_as(
+        tmp_path / "bare", implicit_vr=True, little_endian=True
+    )
+    assert b"DICM" not in (tmp_path / "bare").read_bytes()[:132]
+    assert cli("segment", tmp_path / "bare", "--out", tmp_path / "out", "--dicom").exit_code == 0
+    mask = np.asarray(Image.open(tmp_path / "out/bare/mass.png")) > 0
+    assert mask.any()
+    assert ((read_mask(tmp_path / "out/bare", [source], 1)[0] > 0) == mask).all()
+    assert [validator_errors(path) for path in tmp_path.glob("out/bare/*.dcm")] == [[], []]
+
+
 def test_a_picture_is_segmented_but_has_no_study(cli, flat, tmp_path):
     Image.fromarray(flat.scan.slice()).save(tmp_path / "a.png")
     result = cli("segment", tmp_path / "a.png", "--out", tmp_path / "out", "--dicom")

@@ -135,6 +135,20 @@ def test_channels_and_time_points_are_not_taken_for_slices(axes, flavour, tmp_pa
         read(tmp_path / "a.tif")
 
 
+def test_ink_is_not_taken_for_light(tmp_path):
+    Image.new("CMYK", (16, 20)).save(tmp_path / "a.tif")
+    with pytest.raises(InputError, match="CMYK"):
+        read(tmp_path / "a.tif")
+
+
+def test_a_nifti_in_microns_is_placed_in_millimetres(tmp_path):
+    image = nibabel.Nifti1Image(np.ones((20, 16, 4), "u1"), np.diag([100, 100, 1000, 1]))
+    image.header.set_xyzt_units("micron")
+    nibabel.save(image, tmp_path / "a.nii")
+    write_nifti(read(tmp_path / "a.nii"), tmp_path / "mask.nii.gz")
+    assert read(tmp_path / "mask.nii.gz").spacing == read(tmp_path / "a.nii").spacing == Spacing(0.1, 0.1, 1)
+
+
 def test_not_a_number_is_refused(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.where(IMAGE > 1000, np.nan, IMAGE))
     with pytest.raises(InputError, match="not numbers"):

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dbt_mass.errors import InputError
+from dbt_mass.errors import InputError, naming
 from dbt_mass.formats.reader import read_values
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.imaging.segmentation import BACKGROUND, PECTORAL
@@ -37,10 +37,8 @@ def read_region_mask(path: Path, scan: Scan) -> Scan:
 
 
 def on_grid(path: Path, scan: Scan) -> Scan:
-    try:
+    with naming(path.name):
         labels = read_values(path)
-    except InputError as error:
-        raise InputError(f"{path.name}: {error}") from error
     if labels.shape != scan.shape:
         found, wanted = (" x ".join(map(str, shape[::-1])) for shape in (labels.shape, scan.shape))
         raise InputError(f"{path.name} is {found} pixels, but its image is {wanted}")

@@ -4,7 +4,6 @@ import hashlib
 import itertools
 import json
 import shutil
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -12,12 +11,11 @@ from pathlib import Path
 from typing import Any
 
 from dbt_mass.cohort.sources import Source
-from dbt_mass.formats.atomic import PARTIAL_PATTERN, partial_in
 from dbt_mass.formats.results import FINDINGS_FILE, move_in
+from dbt_mass.formats.scratch import scratch_folder
 
 SUMMARY_FILE, DBTEX_FILE = "summary.csv", "dbtex.csv"
 OUTDATED = ".outdated"
-ABANDONED_SECONDS = 24 * 3600
 
 
 class ResultFolder:
@@ -62,12 +60,7 @@ class ResultFolder:
 @contextmanager
 def workbench(out: Path) -> Iterator[Path]:
     """A hidden folder for a run's unfinished files. It goes, with whatever a killed worker left, when the run ends."""
-    for left in out.glob(PARTIAL_PATTERN):
-        with suppress(OSError):
-            if time.time() - left.stat().st_mtime > ABANDONED_SECONDS:
-                shutil.rmtree(left)
-    bench = partial_in(out)
-    bench.mkdir(parents=True)
+    bench = scratch_folder(out, ".unfinished")
     try:
         yield bench
     finally:

@@ -74,16 +74,20 @@ class Figures:
 
     def curves(self, weights: np.ndarray | None = None) -> dict[str, Curve]:
         weights = self.ones if weights is None else weights
-        other, mass = self.histogram(weights)[:, ::-1]
         masses, in_volumes = weights @ self._masses, weights @ (self._masses * self._volumes)
         curves = {
             "froc": self.findings.froc(weights, masses, weights @ self._counted) if masses else None,
             "dbtex_froc": self._dbtex.froc(weights, in_volumes, weights @ self._volumes) if in_volumes else None,
-            "pixel_roc": roc(BIN_EDGES[::-1], other, mass),
+            "pixel_roc": pixel_roc(self.histogram(weights)),
             "finding_roc": self.findings.roc(weights),
             "scan_roc": self._scans.roc(weights),
         }
         return {name: curve for name, curve in curves.items() if curve}
+
+
+def pixel_roc(histogram: np.ndarray) -> Curve | None:
+    other, mass = histogram[:, ::-1]
+    return roc(BIN_EDGES[::-1], other, mass)
 
 
 def case_figures(outcome: Outcome, voting: str) -> Mapping[str, float]:

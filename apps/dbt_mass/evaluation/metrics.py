@@ -8,7 +8,7 @@ import numpy as np
 from dbt_mass.choices import VOTING_SCHEMES
 from dbt_mass.evaluation.bootstrap import intervals
 from dbt_mass.evaluation.figures import COUNTS, FALSE_POSITIVE_RATES, PIXEL_RATES, Figures
-from dbt_mass.evaluation.outcomes import Outcome
+from dbt_mass.evaluation.outcomes import Outcome, by_site
 
 WHY_ABSENT = {
     "no scan has boxes or a mask of masses only": ("masses", "default_false_positives"),
@@ -31,10 +31,10 @@ WHY_ABSENT = {
 
 def metrics(outcomes: Sequence[Outcome], voting: str) -> dict[str, Any]:
     """The figures under `voting` at the top level, then the same for each scheme, and all of that for each site."""
-    overall = _by_voting(outcomes, voting)
-    sites = {site: [o for o in outcomes if o.case.site == site] for site in sorted({o.case.site for o in outcomes})}
-    by_site = {site or "unknown": _by_voting(own, voting) if len(sites) > 1 else overall for site, own in sites.items()}
-    return overall | {"by_site": by_site}
+    overall, sites = _by_voting(outcomes, voting), by_site(outcomes)
+    return overall | {
+        "by_site": {site: _by_voting(own, voting) if len(sites) > 1 else overall for site, own in sites.items()}
+    }
 
 
 def difference(ours: Sequence[Outcome], voting: str, theirs: Sequence[Outcome], their_voting: str) -> dict[str, Any]:

@@ -9,7 +9,8 @@ from dbt_mass.choices import VOTING_SCHEMES
 from dbt_mass.evaluation.bootstrap import intervals
 from dbt_mass.evaluation.curves import Curve
 from dbt_mass.evaluation.figures import Figures
-from dbt_mass.evaluation.outcomes import Outcome
+from dbt_mass.evaluation.outcomes import Outcome, by_site
+from dbt_mass.evaluation.outcomes import site_of as site_of
 from dbt_mass.models.card import Card
 from dbt_mass.segmentation.masses import Progress
 
@@ -48,7 +49,7 @@ class Line(Struct, frozen=True):
 def lines(outcomes: Sequence[Outcome], card: Card, progress: Progress | None = None) -> list[Line]:
     """For each scheme at each site, and at all together if there are several. Only counted scans are used."""
     counted = [outcome for outcome in outcomes if outcome.masses is not None]
-    sites = {site: [o for o in counted if site_of(o) == site] for site in sorted(set(map(site_of, counted)))}
+    sites = by_site(counted)
     groups = {ALL_SITES: counted} | sites if len(sites) > 1 else sites
     found: list[Line] = []
     for site, own in groups.items():
@@ -58,10 +59,6 @@ def lines(outcomes: Sequence[Outcome], card: Card, progress: Progress | None = N
             if progress:
                 progress(len(found), len(groups) * len(VOTING_SCHEMES))
     return found
-
-
-def site_of(outcome: Outcome) -> str:
-    return outcome.case.site or "unknown"
 
 
 def missed(outcome: Outcome, voting: str, threshold: float) -> int:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -87,11 +86,19 @@ class Judge:
         return outcome
 
 
+def site_of(outcome: Outcome) -> str:
+    return outcome.case.site or "unknown"
+
+
+def by_site(outcomes: Sequence[Outcome]) -> dict[str, list[Outcome]]:
+    return {site: [o for o in outcomes if site_of(o) == site] for site in sorted(set(map(site_of, outcomes)))}
+
+
 def judge_cases(
-    cases: Sequence[Case], model: Model | None, region_model: Model, *settings: Any, **named: Any
+    cases: Sequence[Case], model: Model | None, region_model: Model, fill_boxes: bool = False
 ) -> list[Outcome]:
-    """On this machine, with the further settings of `Judge`."""
-    outcomes = dict(over_cases(Judge(model, region_model, *settings, **named), cases, "Scoring"))
+    """On this machine, at the model's own settings."""
+    outcomes = dict(over_cases(Judge(model, region_model, fill_boxes=fill_boxes), cases, "Scoring"))
     return [outcomes[index] for index in range(len(cases))]
 
 

@@ -9,8 +9,8 @@ import msgspec
 import numpy as np
 
 from dbt_mass.choices import VOTING_SCHEMES
-from dbt_mass.evaluation.curves import Curve, roc
-from dbt_mass.evaluation.outcomes import BIN_EDGES
+from dbt_mass.evaluation.curves import Curve
+from dbt_mass.evaluation.figures import pixel_roc
 from dbt_mass.evaluation.plots import plot
 from dbt_mass.evaluation.report import render
 from dbt_mass.formats.atomic import write_bytes
@@ -104,5 +104,4 @@ def _over_folds(scores: Sequence[Score], voting: str, figure: str) -> str:
 
 
 def _pooled_roc(scores: Sequence[Score]) -> Curve | None:
-    other, mass = np.sum([score.histogram for score in scores], axis=0)[:, ::-1]
-    return roc(BIN_EDGES[::-1], other, mass)
+    return pixel_roc(np.sum([score.histogram for score in scores], axis=0))

@@ -15,6 +15,7 @@ from dbt_mass.errors import InputError, reading
 from dbt_mass.formats.kinds import scan_name
 from dbt_mass.formats.limits import MAX_FILES_IN_A_ZIP, check_unpacked_size
 from dbt_mass.formats.reader import only_scan
+from dbt_mass.formats.scratch import scratch_folder
 from dbt_mass.formats.search import Source, Survey, refused, search_folder
 from dbt_mass.imaging.scan import Scan
 
@@ -67,7 +68,7 @@ class _Unpacked:
     def __init__(self, path: Path) -> None:
         with zipfile.ZipFile(path) as packed:
             _check(packed.infolist(), path.stat().st_size)
-            private = Path(tempfile.mkdtemp(prefix="dbt-mass-"))
+            private = scratch_folder(Path(tempfile.gettempdir()), "dbt-mass-zip", 0o700)
             weakref.finalize(self, shutil.rmtree, private, ignore_errors=True)
             self.folder = private / (scan_name(path).strip(".") or "zip")
             self.folder.mkdir()

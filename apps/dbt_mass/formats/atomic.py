@@ -3,8 +3,6 @@
 import secrets
 from pathlib import Path
 
-PARTIAL_PATTERN = ".????????.partial"
-
 
 def partial_in(folder: Path) -> Path:
     """A hidden name for work in progress, which a search for scans passes over."""

@@ -7,7 +7,7 @@ import numpy as np
 from pydicom import pixels
 
 from dbt_mass.errors import InputError
-from dbt_mass.formats import dicom_content, dicom_header
+from dbt_mass.formats import dicom_content, dicom_header, dicom_origin
 from dbt_mass.formats.dicom_display import display
 from dbt_mass.formats.dicom_file import DicomFile, open_dicom
 from dbt_mass.formats.dicom_frames import stored_frame
@@ -23,7 +23,7 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
     positions = dicom_header.frame_positions(header)[:depth]
     frames = _frame_order(dicom_header.places(header, positions), depth)
     positions = [positions[frame] for frame in frames] if len(positions) == depth else positions[:1]
-    show = display(header, frames[depth // 2])
+    show = display(file, frames[depth // 2])
 
     def decode(z: int, halvings: int) -> np.ndarray:
         stored = stored_frame(file, frames[z], halvings)
@@ -31,7 +31,7 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
             return to_label(stored) if stored.ndim == 3 else stored
         return show(stored, header, frames[z])
 
-    origin = dicom_content.origin(header, (path,), depth)
+    origin = dicom_origin.origin(header, (path,), depth)
     if frames != sorted(frames):
         origin = replace(origin, frames=tuple(frames))
     return Scan(

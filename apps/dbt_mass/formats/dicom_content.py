@@ -1,14 +1,13 @@
-"""What a DICOM file shows: whether it is an X-ray image of a breast, and of what kind."""
+"""Whether a DICOM file is an X-ray image of a breast that can be used."""
 
 import re
-from pathlib import Path
 
 from pydicom import Dataset
 
 from dbt_mass.errors import InputError, NotAScanError
 from dbt_mass.formats import dicom_header
 from dbt_mass.formats.dicom_file import DicomFile
-from dbt_mass.imaging.origin import MAMMOGRAM, SYNTHETIC_2D, TOMOSYNTHESIS, Origin
+from dbt_mass.formats.dicom_origin import TOMO, is_synthetic, says, vendor, view
 
 NOT_AN_IMAGE = "DICOM without an image (reports, directories)"
 UNSPECIFIC_MODALITIES = ("", "RG", "OT", "SC", "DF")  # scanned films and converted pictures
@@ -19,31 +18,15 @@ OTHER_PARTS = (
     r"\b(chest|thorax|lung|heart|ribs?|head|brain|skull|neck|jaw|abdomen|pelvis|hip|[ctl]?spine|shoulder|clavicle|arm"
     r"|elbow|wrist|hand|leg|knee|ankle|foot|extremity|wholebody|specimen|phantom)\b"
 )
-TOMO = r"tomosynth|\btomo\b|\bdbt\b"
-SYNTHETIC = r"generated 2d|tomo 2d|\b[cs] ?view\b|\bv ?preview\b|(insight|intelligent) ?2d|synthetic|synthesi[sz]ed"
+BLANKED = r"^(unknown|anon\w*|removed|redacted|none|n/?a|other|undefined|unspecified|x+)$"  # by an anonymiser
+DESCRIPTIONS = (
+    *("SeriesDescription", "StudyDescription", "ProtocolName", "PositionerType"),
+    *("AcquisitionDeviceProcessingDescription", "PerformedProcedureStepDescription"),
+)
+MAMMOGRAPHY_KVP = (20, 35)  # Other radiographs start at 40.
 FINEST_CT_MM = 0.5
 HOLOGIC_PRIVATE_GROUP = 0x7E01
 EXPORT_AGAIN = "export it again from the Hologic workstation or PACS as a Breast Tomosynthesis Object (BTO)"
-VENDORS = {
-    "Hologic": r"hologic|lorad",
-    "GE": r"^ge\b|general electric",
-    "Siemens": "siemens",
-    "Fujifilm": "fuji",
-    "Philips": "philips",
-}
-# PS3.16 CID 4014, in SNOMED CT's codes and the older SNOMED RT's
-VIEW_CODES = {
-    "CC": ("399162004", "R-10242"),
-    "MLO": ("399368009", "R-10226"),
-    "ML": ("399260004", "R-10224"),
-    "LM": ("399352003", "R-10228"),
-    "LMO": ("399099002", "R-10230"),
-    "FB": ("399196006", "R-10244"),
-    "SIO": ("399188001", "R-102D0"),
-    "ISO": ("441555000", "R-40AAA"),
-    "XCCL": ("399192008", "R-1024A"),
-    "XCCM": ("399101009", "R-1024B"),
-}
 
 
 def check_is_scan(file: DicomFile) -> None:
@@ -54,7 +37,7 @@ def check_is_scan(file: DicomFile) -> None:
         raise NotAScanError(f"this DICOM file ({kind}) is not an image", NOT_AN_IMAGE)
     captured = "Secondary Capture" in kind
     if file.start is None and header.get("BitsAllocated", 0) <= 16:
-        advice = f"; if it is tomosynthesis, {EXPORT_AGAIN}" if captured and _vendor(header) == "Hologic" else ""
+        advice = f"; if it is tomosynthesis, {EXPORT_AGAIN}" if captured and vendor(header) == "Hologic" else ""
         raise InputError(f"this DICOM file ({kind}) has no pixel data, or is cut short before it{advice}")
     if other := _other_subject(header):
         raise NotAScanError(f"this is not an X-ray image of a breast: {other}", "not a breast X-ray")
@@ -70,49 +53,12 @@ def check_is_scan(file: DicomFile) -> None:
         raise InputError("this is one part of a volume that was split (a concatenation); export it as one file")
 
 
-def origin(header: Dataset, files: tuple[Path, ...], depth: int) -> Origin:
-    patient = str(header.get("PatientID") or "").strip() or None
-    # BCS-DBT's laterality is often wrong; its tables have the right one.
-    known_side = None if re.fullmatch(r"DBT-P\d+", patient or "") else side(header)
-    return Origin(patient, _vendor(header), known_side, _view(header), _kind(header, depth), files)
-
-
-def side(header: Dataset) -> str | None:
-    frames = dicom_header.find(header, "FrameAnatomySequence", "FrameLaterality")
-    stated = (str(value).upper()[:1] for value in (header.get("ImageLaterality"), frames, header.get("Laterality")))
-    return next((letter for letter in stated if letter in ("L", "R")), None)
-
-
-def is_synthetic(header: Dataset) -> bool:
-    return _says(SYNTHETIC, header.get("ImageType"), header.get("SeriesDescription"))
-
-
-def _kind(header: Dataset, depth: int) -> str:
-    if depth == 1 and is_synthetic(header):
-        return SYNTHETIC_2D
-    is_slice = header.get("Modality") == "CT" or _says(TOMO, dicom_header.kind(header), header.get("ImageType"))
-    return TOMOSYNTHESIS if depth > 1 or is_slice else MAMMOGRAM
-
-
-def _view(header: Dataset) -> str | None:
-    codes = {item.get("CodeValue") for item in header.get("ViewCodeSequence") or ()}
-    # CBIS-DDSM has the view in place of the orientation.
-    stated = {str(header.get(tag)).upper() for tag in ("ViewPosition", "PatientOrientation")}
-    coded = (view for view, own in VIEW_CODES.items() if codes & set(own))
-    return next(coded, None) or next((view for view in VIEW_CODES if view in stated), None)
-
-
-def _vendor(header: Dataset) -> str | None:
-    stated = str(header.get("Manufacturer") or "").strip()
-    return next((name for name, pattern in VENDORS.items() if _says(pattern, stated)), stated or None)
-
-
 def _is_projection(header: Dataset) -> bool:
     description = header.get("SeriesDescription")
     return not is_synthetic(header) and (
         "Breast Projection" in dicom_header.kind(header)
-        or _says(r"tomo proj|\bprojection\b", header.get("ImageType"))
-        or (_says(TOMO, description) and _says(r"\bprojections?\b", description))
+        or says(r"tomo proj|\bprojection\b", header.get("ImageType"))
+        or (says(TOMO, description) and says(r"\bprojections?\b", description))
     )
 
 
@@ -123,24 +69,23 @@ def _other_subject(header: Dataset) -> str | None:
         return f"its modality is {modality[:16]!r}"
     if re.search(OTHER_CLASSES, kind):
         return f"it is {kind}"
-    if header.get("QualityControlImage") == "YES" or _says("screen save", header.get("ImageType")):
+    if header.get("QualityControlImage") == "YES" or says("screen save", header.get("ImageType")):
         return "it is a quality control image or a saved screen"
     regions = dicom_header.find(header, "FrameAnatomySequence", "AnatomicRegionSequence") or ()
-    parts = [header.get("BodyPartExamined"), header.get("OrganExposed"), *(r.get("CodeMeaning") for r in regions)]
-    if _says(OTHER_PARTS, *parts) and not _says(BREAST, *parts):
+    named = [header.get("BodyPartExamined"), header.get("OrganExposed"), *(r.get("CodeMeaning") for r in regions)]
+    parts = [part for part in named if not says(BLANKED, part)]
+    if says(OTHER_PARTS, *parts) and not says(BREAST, *parts):
         return "its header names another part of the body"
-    described = [header.get(tag) for tag in ("SeriesDescription", "StudyDescription", "ProtocolName")]
-    if _says(BREAST, kind) or modality == "MG" or _view(header):
+    described = [header.get(tag) for tag in DESCRIPTIONS]
+    if says(BREAST, kind) or modality == "MG" or view(header):
         return None
     if modality == "CT" and max(dicom_header.pixel_size(header) or [0]) >= FINEST_CT_MM:
         return "it is a CT scan"
-    if _says(BREAST, *parts, *described) or (not any(parts) and _says(TOMO, header.get("ImageType"), *described)):
+    if says(BREAST, *parts, *described) or (not any(parts) and says(TOMO, header.get("ImageType"), *described)):
         return None
-    if modality in UNSPECIFIC_MODALITIES and not any(parts) and not _says(OTHER_PARTS, *described):
-        return None  # It says no more than a plain picture does.
-    return f"its modality is {modality or 'empty'}, and nothing in its header names a breast"
-
-
-def _says(pattern: str, *values: object) -> bool:
-    words = re.sub(r"[_^-]", " ", " | ".join(str(value) for value in values if value))
-    return bool(re.search(pattern, words, re.IGNORECASE))
+    # A film says no more than a plain picture does, and a tube voltage that low is used on nothing else.
+    likely = modality in UNSPECIFIC_MODALITIES or MAMMOGRAPHY_KVP[0] <= (header.get("KVP") or 0) <= MAMMOGRAPHY_KVP[1]
+    if likely and not any(parts) and not says(OTHER_PARTS, *described):
+        return None
+    advice = "if it is one, set BodyPartExamined to BREAST"
+    return f"its modality is {modality or 'empty'}, and nothing in its header names a breast; {advice}"

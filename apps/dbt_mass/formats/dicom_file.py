@@ -2,6 +2,7 @@
 
 import math
 import struct
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
@@ -11,12 +12,15 @@ from pydicom import filereader, uid
 from pydicom.pixels.utils import get_expected_length
 
 from dbt_mass.errors import InputError
+from dbt_mass.formats import jpeg
+from dbt_mass.formats.jpeg import CUT_SHORT
 from dbt_mass.formats.kinds import begins_as_dicom
 
 PIXEL_DATA = (0x7FE0, 0x0010)
 ITEM, END_OF_ITEMS = (0xFFFE, 0xE000), (0xFFFE, 0xE0DD)
 MAX_FRAGMENTS = 1_000_000
-CUT_SHORT = "the file is cut short: some of its pixels are missing"
+TOO_MANY = "the file is damaged: it holds more pixels than its header says"
+IMAGE_STARTS = (jpeg.START + b"\xff", jpeg.JPEG2000_START, b"\0\0\0\x0cjP  ")
 
 
 @dataclass(frozen=True)
@@ -44,14 +48,18 @@ class DicomFile:
         if self.syntax.is_encapsulated:
             with self.path.open("rb", buffering=0) as file:
                 file.seek(self.start)
-                if _count_fragments(file) < self.depth:
-                    raise InputError(CUT_SHORT)
+                starts = list(_fragment_starts(file))[1:]  # The first is a table of offsets.
+            if len(starts) < self.depth:
+                raise InputError(CUT_SHORT)
+            # Without its number of frames, a volume would pass for its first slice.
+            if sum(self.syntax == uid.RLELossless or start.startswith(IMAGE_STARTS) for start in starts) > self.depth:
+                raise InputError(TOO_MANY)
             return
         expected = get_expected_length(self.header)
         if min(self.length, self.path.stat().st_size - self.start) < expected:
             raise InputError(CUT_SHORT)
         if self.length > expected + math.ceil(expected / self.depth / 2):
-            raise InputError("the file is damaged: it holds more pixels than its header says")
+            raise InputError(TOO_MANY)
 
 
 def open_dicom(path: Path) -> DicomFile:
@@ -78,15 +86,16 @@ def open_dicom(path: Path) -> DicomFile:
     return DicomFile(path, header, end, struct.unpack_from(f"{order}L", element, 8)[0], element[4:6].decode())
 
 
-def _count_fragments(file: BinaryIO) -> int:
-    """The first item is a table of offsets, not a fragment."""
-    for count in range(-1, MAX_FRAGMENTS):
-        if len(item := file.read(8)) < 8:
+def _fragment_starts(file: BinaryIO) -> Iterator[bytes]:
+    """The first bytes of each item of compressed pixel data."""
+    for _ in range(MAX_FRAGMENTS):
+        if len(item := file.read(16)) < 8:
             raise InputError(CUT_SHORT)
-        group, number, length = struct.unpack("<HHL", item)
+        group, number, length = struct.unpack_from("<HHL", item)
         if (group, number) == END_OF_ITEMS:
-            return count
+            return
         if (group, number) != ITEM:
             break
-        file.seek(length, 1)
+        yield item[8 : 8 + length]
+        file.seek(8 + length - len(item), 1)
     raise InputError("the file is damaged within its pixel data")

@@ -9,11 +9,10 @@ from pydicom import encaps, pixels, uid
 
 from dbt_mass.errors import InputError
 from dbt_mass.formats.dicom_file import DicomFile
-from dbt_mass.formats.jpeg import coded_shape
+from dbt_mass.formats.jpeg import JPEG2000_START, coded_shape
 
 JPEG_SYNTAXES = (*uid.JPEGTransferSyntaxes, *uid.JPEGLSTransferSyntaxes)
 PLAIN_JPEG2000 = (uid.JPEG2000, uid.JPEG2000Lossless)
-JPEG2000_START = b"\xff\x4f\xff\x51"
 
 
 def stored_frame(source: DicomFile, index: int, halvings: int = 0) -> np.ndarray:

@@ -8,9 +8,11 @@ from pathlib import Path
 from pydicom import Dataset
 
 from dbt_mass.errors import InputError, NotAScanError, reading
-from dbt_mass.formats import dicom_content, dicom_header
+from dbt_mass.formats import dicom_content, dicom_header, dicom_origin
 from dbt_mass.formats.dicom import check_usable
 from dbt_mass.formats.dicom_file import open_dicom
+from dbt_mass.formats.likeness import look_like_slices
+from dbt_mass.formats.reader import read
 from dbt_mass.formats.slice_order import name_pattern
 
 SAME_IN_A_VOLUME = ("Rows", "Columns", "ViewPosition", "ViewCodeSequence")
@@ -40,6 +42,7 @@ class _Entry:
     volume: Hashable = None
     place: float | None = None
     number: str = ""
+    is_slice: bool = False
 
 
 def group(paths: Iterable[Path], strangers: Iterable[Path] = ()) -> Iterator[Group]:
@@ -66,8 +69,8 @@ def _entry(path: Path) -> _Entry:
             entry = _Entry(path, None, study, series)
             check_usable(file)
             volume = path if file.depth > 1 or not series else (study, series, *_looks(header))
-            number = str(header.get("InstanceNumber"))
-            return replace(entry, volume=volume, place=dicom_header.place(header), number=number)
+            number, is_slice = str(header.get("InstanceNumber")), dicom_origin.is_slice(header)
+            return replace(entry, volume=volume, place=dicom_header.place(header), number=number, is_slice=is_slice)
     except InputError as error:
         error.__cause__ = error.__context__ = None  # Their frames hold the header.
         return replace(entry, error=error.with_traceback(None))
@@ -75,7 +78,7 @@ def _entry(path: Path) -> _Entry:
 
 def _looks(header: Dataset) -> tuple[Hashable, ...]:
     stated = "/".join(str(header.get(tag)) for tag in SAME_IN_A_VOLUME)
-    return stated, dicom_content.side(header), dicom_content.is_synthetic(header)
+    return stated, dicom_origin.side(header), dicom_origin.is_synthetic(header)
 
 
 def _scans(entries: list[_Entry]) -> Iterator[list[_Entry]]:
@@ -83,8 +86,20 @@ def _scans(entries: list[_Entry]) -> Iterator[list[_Entry]]:
     for members in _by(entries, lambda entry: entry.volume):
         repeats = len({(entry.place, entry.number) for entry in members}) < len(members)
         for part in _by(members, lambda entry: entry.path.parent) if repeats else [members]:
-            placed = len({entry.place for entry in part} - {None}) > 1
-            yield from [part] if placed or len(part) >= FEWEST_UNPLACED_SLICES else ([entry] for entry in part)
+            yield from [part] if _is_volume(part) else ([entry] for entry in part)
+
+
+def _is_volume(members: list[_Entry]) -> bool:
+    """An anonymiser may leave nothing in the headers to tell an exam's views apart, and then the pixels must."""
+    if len({entry.place for entry in members} - {None}) > 1:
+        return True
+    if len(members) < FEWEST_UNPLACED_SLICES:
+        return False
+    numbered = sorted(members, key=lambda entry: (len(entry.number), entry.number))
+    try:
+        return members[0].is_slice or look_like_slices([entry.path for entry in numbered], read)
+    except InputError:
+        return True  # Reading it will name the damaged file.
 
 
 def _checked(members: list[_Entry], suspects: dict[Hashable, Path]) -> Group:

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from dbt_mass.errors import InputError, naming, reading
-from dbt_mass.formats import dicom_content, dicom_header
+from dbt_mass.formats import dicom_header, dicom_origin
 from dbt_mass.formats.dicom import check_usable
 from dbt_mass.formats.dicom_display import display
 from dbt_mass.formats.dicom_file import DicomFile, open_dicom
@@ -25,8 +25,8 @@ def read_series(paths: Sequence[Path], name: str) -> Scan:
             raise InputError(f"the series has slices missing: {len(files)} of {stated} are here")
         positions = [position for file in files for position in dicom_header.frame_positions(file.header)]
         geometry = dicom_header.geometry(first, positions)
-        origin = dicom_content.origin(first, tuple(file.path for file in files), len(files))
-        show = display(files[len(files) // 2].header, 0)
+        origin = dicom_origin.origin(first, tuple(file.path for file in files), len(files))
+        show = display(files[len(files) // 2], 0)
 
     def decode(z: int, halvings: int) -> np.ndarray:
         with naming(files[z].path.name), reading():

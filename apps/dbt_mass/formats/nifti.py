@@ -24,7 +24,8 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
     unpack = igzip.open if path.name.lower().endswith(".gz") else None
     block = voxels.Block(path, image.shape, stored.dtype, unpack=unpack, skip=stored.offset)
     unit = voxels.MILLIMETRES.get(image.header.get_xyzt_units()[0], 1)
-    scan = voxels.as_scan(block, name, [size * unit for size in image.header.get_zooms()], image.affine, labels)
+    affine = np.diag([unit, unit, unit, 1]) @ image.affine
+    scan = voxels.as_scan(block, name, [size * unit for size in image.header.get_zooms()], affine, labels)
     slope, intercept = np.float32(stored.slope), np.float32(stored.inter)
     if (slope, intercept) == (1, 0):
         return scan

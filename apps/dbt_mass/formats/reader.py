@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from dbt_mass.errors import InputError, naming
-from dbt_mass.errors import reading as reading
+from dbt_mass.errors import InputError, naming, reading
 from dbt_mass.formats.kinds import PLAIN_IMAGES, format_of, scan_name, visible_entries
+from dbt_mass.formats.likeness import look_like_slices
 from dbt_mass.formats.slice_order import check_numbering, name_pattern
 from dbt_mass.imaging.scan import Scan
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from dbt_mass.formats.search import Survey
 
 FORMATS = "PNG, JPEG, PGM, BMP, GIF, TIFF, NIfTI, NRRD, MetaImage, zip or DICOM"
+MOST_VIEWS = 20  # of one exam. More numbered images than that are slices.
 
 
 def read(path: str | PathLike[str]) -> Scan:
@@ -62,7 +63,10 @@ def only_scan(survey: "Survey", labels: bool) -> Scan:
     if format_of(source.path) in PLAIN_IMAGES and source.files[1:]:
         if len(set(map(name_pattern, source.files))) > 1:
             raise InputError(f"it holds {len(source.files)} images that are not numbered as the slices of one volume")
-        return read_stack(source.files, source.name, labels)
+        volume = read_stack(source.files, source.name, labels)
+        if not labels and volume.depth <= MOST_VIEWS and not look_like_slices(source.files, read):
+            raise InputError(f"its {volume.depth} images look like separate views, not the slices of one volume")
+        return volume
     return read_values(source.path) if labels and not source.files[1:] else source.open()
 
 

@@ -18,6 +18,7 @@ from dbt_mass.formats.voxels import MILLIMETRES
 from dbt_mass.imaging.scan import MAX_SLICES, Scan, Spacing, check_size
 
 CUT_SHORT = "the file is cut short: some of its slices are missing"
+OTHER_COLOURS = [tifffile.PHOTOMETRIC[name] for name in ("SEPARATED", "CIELAB", "ICCLAB", "ITULAB")]
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # Damage is reported once, as an error.
 
@@ -26,6 +27,8 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
     with tifffile.TiffFile(path) as tiff:
         first = tiff.pages.first
         check_size((1, first.imagelength, first.imagewidth))
+        if first.photometric in OTHER_COLOURS:
+            raise InputError("its colours are CMYK or Lab; save it as grey or RGB")
         check_decoded_at_once(max(first.nbytes, math.prod(first.chunks) * first.bitspersample // 8))
         offsets, ome = _page_offsets(tiff), _ome_pixels(tiff)
         spacing = _ome_spacing(ome) if ome else _imagej_spacing(tiff)

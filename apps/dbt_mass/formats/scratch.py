@@ -1,0 +1,33 @@
+"""Folders for a process's unfinished files. What a killed process leaves, the next one removes."""
+
+import hashlib
+import os
+import platform
+import secrets
+import shutil
+import time
+from contextlib import suppress
+from pathlib import Path
+
+MACHINE = hashlib.sha256(os.fsencode(platform.node())).hexdigest()[:8]
+ABANDONED_SECONDS = 24 * 3600  # for another machine's folder, whose process cannot be seen from here
+
+
+def scratch_folder(parent: Path, prefix: str, mode: int = 0o777) -> Path:
+    """A new folder, whose name says which process has it. Its owner removes it."""
+    for left in parent.glob(f"{prefix}-*-*-*"):
+        with suppress(OSError, ValueError):  # Another user's, or not one of these at all
+            if _is_abandoned(left):
+                shutil.rmtree(left)
+    folder = parent / f"{prefix}-{MACHINE}-{os.getpid()}-{secrets.token_hex(4)}"
+    folder.mkdir(mode, parents=True)
+    return folder
+
+
+def _is_abandoned(folder: Path) -> bool:
+    import psutil
+
+    machine, process, _ = folder.name.split("-")[-3:]
+    if machine == MACHINE:
+        return not psutil.pid_exists(int(process))
+    return time.time() - folder.stat().st_mtime > ABANDONED_SECONDS
