@@ -13,13 +13,13 @@ from pathlib import Path
 
 import psutil
 from PIL import Image
-from playwright.sync_api import Browser, Page
+from playwright.sync_api import BrowserContext, Page
 from pydicom import uid
 
 from benchmark import SCRIPTS, VOLUMES
 from dbt_mass.choices import VOTING_SCHEMES
 from dbt_mass.cohort.phantom import Phantom
-from page_driver import Server, canvas, chromium, new_page, serving, upload, visit
+from page_driver import Server, canvas, chromium, serving, upload, visit
 from simulated_files import write_dicom
 
 VOLUME = "hologic.dcm"
@@ -70,8 +70,11 @@ def one_visitor(page: Page, flat: Path, volume: Path, repeats: int) -> None:
     show("Another threshold", [timed(page, "input", "findings", number.fill, f"0.{n}") for n in range(1, 9)], 0.2)
 
 
-def many_visitors(browser: Browser, server: Server, volume: Path, rounds: int) -> None:
-    process, pages = psutil.Process(server.process.pid), [visit(new_page(browser), server.url) for _ in range(VISITORS)]
+def many_visitors(browser: BrowserContext, server: Server, volume: Path, rounds: int) -> None:
+    process, pages = (
+        psutil.Process(server.process.pid),
+        [visit(browser.new_page(), server.url) for _ in range(VISITORS)],
+    )
     for turn in range(rounds):
         names = [f"visitor-{index}-round-{turn}" for index in range(VISITORS)]
         for page, name in zip(pages, names, strict=True):
@@ -105,7 +108,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary, serving(Path(temporary), "demo") as server:
         print(f"dbt-mass demo starts in {time.perf_counter() - started:.1f} s (target 8 s)", flush=True)
         with chromium() as browser:
-            with visit(new_page(browser), server.url) as page:
+            with visit(browser.new_page(), server.url) as page:
                 one_visitor(page, flat, volume, options.repeats)
             many_visitors(browser, server, volume, options.rounds)
 

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from playwright.sync_api import Browser, Locator, Page, sync_playwright
+from playwright.sync_api import BrowserContext, Locator, Page, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
@@ -42,15 +42,13 @@ def serving(temporary: Path, *arguments: str | Path, python: Sequence[str] = ("-
 
 
 @contextmanager
-def chromium() -> Iterator[Browser]:
+def chromium() -> Iterator[BrowserContext]:
+    """Its pages share a cache, as a person's tabs do. Each is still a visitor of its own."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
-
-
-def new_page(browser: Browser, **settings: Any) -> Page:
-    page = browser.new_page(viewport=LAPTOP, **settings)
-    page.set_default_timeout(PATIENCE_MS)
-    return page
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+        context = browser.new_context(viewport=LAPTOP, reduced_motion="reduce")
+        context.set_default_timeout(PATIENCE_MS)
+        yield context
 
 
 def visit(page: Page, url: str) -> Page:

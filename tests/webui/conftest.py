@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from page_driver import CHROMIUM, PATIENCE_MS, chromium, new_page, serving, visit
+from page_driver import CHROMIUM, PATIENCE_MS, chromium, serving, visit
 
 
 @pytest.fixture(scope="package")
@@ -29,7 +29,7 @@ def open_page(browser):
     pages, faults = [], []
 
     def open_at(url):
-        pages.append(page := new_page(browser))
+        pages.append(page := browser.new_page())
         page.on("pageerror", faults.append)
         page.on("request", lambda sent: sent.url.startswith((url, "data:", "blob:")) or faults.append(sent.url))
         return visit(page, url)

@@ -1,16 +1,25 @@
 """Through the real workspace, under an annotator's key."""
 
+import socket
+import threading
+
+import gradio
 import numpy as np
 import pytest
+import uvicorn
+from fastapi import FastAPI
 from PIL import Image
 from playwright.sync_api import expect
 
 import dbt_mass
 from dbt_mass.cohort.phantom import Phantom
-from dbt_mass.workspace.annotators import keys_for
+from dbt_mass.segmentation.shapes import drawn
+from dbt_mass.server.guard import KeyGuard
+from dbt_mass.workspace.desk import Desk
 from dbt_mass.workspace.importing import import_path
 from dbt_mass.workspace.store import Workspace
-from page_driver import canvas, serving, upload
+from dbt_mass_webui.page import MOUNT_OPTIONS, build_page
+from page_driver import canvas, upload
 
 VIEWER = "#label-viewer"
 
@@ -24,11 +33,18 @@ def workspace(tmp_path_factory, dataset):
 
 @pytest.fixture(scope="module")
 def address(browser, workspace, tmp_path_factory):
-    (key,) = keys_for(workspace, ["Ada"])
-    with serving(
-        tmp_path_factory.mktemp("server"), "serve", "--workspace", workspace.folder, "--annotator", "Ada"
-    ) as up:
-        yield f"{up.url}/{key}"
+    """In a thread, since `dbt-mass serve` would first import MONAI, of which the page needs nothing."""
+    with pytest.MonkeyPatch.context() as patch, socket.create_server(("127.0.0.1", 0)) as listener:
+        patch.setenv("GRADIO_TEMP_DIR", str(tmp_path_factory.mktemp("uploads")))
+        desk = Desk(workspace)
+        app = gradio.mount_gradio_app(FastAPI(), build_page(desk), "/", **MOUNT_OPTIONS)
+        config = uvicorn.Config(KeyGuard(app, {"key": "Ada"}), log_config=None, timeout_graceful_shutdown=1)
+        server = uvicorn.Server(config)
+        (thread := threading.Thread(target=server.run, args=([listener],))).start()
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}/key"
+        server.should_exit = True
+        thread.join()
+        desk.jobs.interrupt()
 
 
 @pytest.fixture
@@ -64,11 +80,14 @@ def test_a_scan_is_added_corrected_and_submitted_on_its_own_grid(page, address, 
         expect(label).to_contain_text("Changed")
 
     result = dbt_mass.segment(file)
-    first, second = result.accepted
-    label.locator(".item").nth(1).get_by_role("button", name="No").click()
+    first, second = result.findings[:2]
+    for index, finding in enumerate(result.findings):
+        if finding.accepted or index == 0:
+            answer = label.locator(".item").nth(index).get_by_role("button", name="No" if index else "Mass")
+            answer.click()
+            expect(answer).to_have_attribute("aria-pressed", "true")
     expect(submit).to_have_text("Submit 1 mass")
-    expected = result.mass.slice()
-    expected[second.box.plane] = 0
+    expected = drawn([first.shape], phantom.scan).slice()
     assert np.array_equal(submitted(), expected)
 
     rows, columns = np.indices(expected.shape)
@@ -80,8 +99,11 @@ def test_a_scan_is_added_corrected_and_submitted_on_its_own_grid(page, address, 
         expected = found
 
     use("Outline", *second.box.centre)
-    page.reload()
-    page.get_by_role("tab", name="Annotate and retrain").click()
+    masses = page.locator(VIEWER).get_by_role("button", name="Masses")
+    masses.click()
+    page.locator("#cases button", has_text="image108").click()
+    expect(label).to_contain_text("image108")
+    expect(masses).to_have_attribute("aria-pressed", "true")
     page.locator("#search input").fill("LARGE")
     expect(page.locator("#cases button")).to_have_count(1)
     page.locator("#cases button").click()
@@ -120,3 +142,7 @@ def test_training_starts_and_stops_and_models_are_promoted_and_rolled_back(page,
     page.get_by_role("button", name="Test", exact=True).click()
     expect(page.locator("#curves .legend tr.chosen td").nth(0)).to_have_text("6")
     expect(page.locator("#curves .legend tr.chosen td").nth(1)).to_have_text("4")
+    page.locator("[data-curve=froc] .chosen .point circle").first.click()
+    expect(page.locator("#operating-point")).to_contain_text("1.000: 0% at 0.00")
+    expect(page.locator("#operating-point")).to_contain_text("Test cases set no threshold")
+    expect(page.locator("[data-pick=miss]")).to_have_count(0)

@@ -14,30 +14,27 @@ import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
 from PIL import Image
+from starlette.testclient import TestClient
 
 import dbt_mass
 from dbt_mass.cohort.phantom import Phantom
 from dbt_mass.errors import InputError
 from dbt_mass.formats.results import describe
 from dbt_mass.imaging.scan import Scan
+from dbt_mass.server.demo import demo as run_demo
 from dbt_mass_webui import uploads
 from dbt_mass_webui.view import View
 from dbt_mass_webui.visitors import Visitors
 from page_driver import serving
 
-WITH_MOCK_TUNNEL = """
-from dbt_mass.cli.main import main
-from dbt_mass.server import demo
+BARE_SERVER = """
+import tempfile, time
+from dbt_mass.server.hosting import listening
 
-real = demo._public_link
-
-def link(port):
-    import gradio.networking
-    gradio.networking.setup_tunnel = lambda host, port, *_: f"http://mock.invalid/{host}/{port}"
-    return real(port)
-
-demo._public_link = link
-main()
+with listening("127.0.0.1", 0):
+    tempfile.mkstemp(".png")
+    print("http://ready", flush=True)
+    time.sleep(90)
 """
 
 
@@ -155,15 +152,33 @@ def test_the_browser_gets_every_grey_level(dtype):
     assert np.abs(values - pixels).max() <= 0.51
 
 
+def test_a_shared_demo_prints_its_link_and_answers_to_that_name(monkeypatch, capsys):
+    def run(app, listener, headers):
+        with TestClient(app, "https://mock.invalid") as client:
+            assert "dbt-mass" in client.get("/").raise_for_status().text
+        assert f"https://mock.invalid/127.0.0.1/{listener.getsockname()[1]}" in capsys.readouterr().out
+        assert "default-src 'self'" in dict(headers)["Content-Security-Policy"]
+        raise SystemExit
+
+    monkeypatch.setattr("gradio.networking.setup_tunnel", lambda host, port, *_: f"http://mock.invalid/{host}/{port}")
+    monkeypatch.setattr("dbt_mass.server.hosting.run", run)
+    monkeypatch.setattr("dbt_mass.server.hosting.signal", SimpleNamespace())
+    monkeypatch.setenv("GRADIO_TEMP_DIR", "")  # so that it is put back
+    with ThreadPoolExecutor(1) as pool, pytest.raises(SystemExit):  # Playwright may hold this thread's event loop.
+        pool.submit(run_demo, 0, share=True).result()
+
+
 @pytest.mark.skipif(os.name == "nt", reason="Windows ends a process without letting it clean up")
-def test_a_shared_demo_prints_its_link_and_deletes_uploads_when_it_stops(tmp_path):
-    with serving(tmp_path, "demo", "--share", python=("-c", WITH_MOCK_TUNNEL)) as server:
-        assert f"https://mock.invalid/127.0.0.1/{server.url.rpartition(':')[2]}" in server.process.stdout.readline()
-        page = httpx.get(server.url, headers={"Host": "mock.invalid"})
-        assert "default-src 'self'" in page.raise_for_status().headers["content-security-policy"]
-        send(server, "left.png")
-        assert server.uploads("left.png")
-    assert not [path for path in tmp_path.rglob("*") if path.suffix == ".png" or path.name.startswith("dbt-mass")]
+def test_a_server_s_files_go_when_it_stops_or_else_at_the_next_start(tmp_path):
+    with serving(tmp_path, python=("-c", BARE_SERVER)) as killed:
+        (left,) = tmp_path.rglob("*.png")
+        with serving(tmp_path, python=("-c", BARE_SERVER)):
+            assert len(list(tmp_path.rglob("*.png"))) == 2
+        killed.process.kill()
+    assert list(tmp_path.rglob("*.png")) == [left]
+    with serving(tmp_path, python=("-c", BARE_SERVER)):
+        assert not left.exists()
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("in_space", [False, True])

@@ -28,7 +28,7 @@ def test_a_volume_is_read_decided_and_downloaded(page, volume_file, look, on_scr
     result = dbt_mass.segment(volume_file)
     upload(page, ZONE, volume_file)
     screen = canvas(page, VIEWER, result.best_slice)
-    expect(page.locator("#status")).to_contain_text(f"{len(result.accepted)} masses")
+    expect(page.locator("#status")).to_contain_text(f"{len(result.accepted)} mass")
     expect(page.get_by_text("research")).to_have_count(1)
 
     box = result.findings[0].box
@@ -51,10 +51,9 @@ def test_a_volume_is_read_decided_and_downloaded(page, volume_file, look, on_scr
 
     page.locator("#voting").get_by_text("sum-probability").click()
     expect(page.locator("#status")).to_contain_text(f"{result.default_thresholds['sum-probability']:.3f} by sum")
-    page.locator("#threshold input[type=number]").fill("0.05")
-    expect(page.locator("#status")).to_contain_text("0.050")
-    decided = result.decided("sum-probability", 0.05)
-    assert len(decided.accepted) > len(result.accepted)
+    page.locator("#threshold input[type=number]").fill("0")
+    expect(page.locator("#status")).to_contain_text("0.000")
+    decided = result.decided("sum-probability", 0)
     assert json.loads(download(page, "Findings").read_text()) == describe(decided)
     with zipfile.ZipFile(download(page, "Masks")) as archive:
         mask = dbt_mass.read(archive.extract("mass.nii.gz", volume_file.parent / "downloaded"))

@@ -33,7 +33,6 @@ class AddTab(Tab):
         call.bar(0, "Copying into the workspace")
         with upload.reading():
             upload.datasets()
-            # Always with a hospital, or the subfolders of a study would be taken for hospitals.
             names = hospital_name(values[self.hospital] or ""), values[self.patient] or ""
             root = Path(commonpath([file.parent for file in upload.files]))
             imported = add_uploads(self._workspace, upload.files, *names, stack=values[self.stack], root=root)

@@ -7,6 +7,7 @@ from typing import Literal, Self
 import cv2
 import numpy as np
 
+from dbt_mass.errors import InputError
 from dbt_mass.imaging.finding import Shape
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.segmentation.shapes import intersection, union
@@ -24,6 +25,11 @@ class Item:
     shape: Shape
     answer: Answer = "mass"
     score: float | None = None
+
+    @property
+    def key(self) -> str:
+        """Not its place in the list, which a stroke or click that is still on its way may change."""
+        return str(hash(self.shape))
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,15 @@ class Draft:
 
     def label(self) -> MassLabel:
         return MassLabel(self._shapes("mass"), self._shapes("unsure"))
+
+    def index_of(self, key: str) -> int:
+        for index, item in enumerate(self.items):
+            if item.key == key:
+                return index
+        raise InputError("that outline has just changed; choose it again")
+
+    def without_proposals(self) -> "Draft":
+        return Draft(tuple(item for item in self.items if item.score is None))
 
     def answered(self, index: int, answer: Answer) -> "Draft":
         return Draft(tuple(replace(item, answer=answer) if at == index else item for at, item in enumerate(self.items)))

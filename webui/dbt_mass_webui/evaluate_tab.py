@@ -13,8 +13,9 @@ from dbt_mass.evaluation.evaluate import refuse_seen, rows_to_score
 from dbt_mass.evaluation.operating_points import LIMITS, Line
 from dbt_mass.segmentation.pipeline import segment
 from dbt_mass_webui.markup import part, render
+from dbt_mass_webui.miss_view import MissView
 from dbt_mass_webui.models import Models
-from dbt_mass_webui.scores import MissView, Scores, score, shipped
+from dbt_mass_webui.scores import Scores, score, shipped
 from dbt_mass_webui.segment_tab import Decision, decide
 from dbt_mass_webui.tab import Call, Changes, Tab, notice, panel
 
@@ -25,7 +26,7 @@ FACETS = {"site": "Hospital", "voting": "Voting scheme", "model": "Model"}
 ROCS = [("findings", "finding_roc"), ("scans", "scan_roc")]
 SPLITS = {
     "validation": "The workspace's validation patients, who also tune its models",
-    "test": "The workspace's locked test patients. Choosing a threshold by them spoils them",
+    "test": "The workspace's locked test patients",
 }
 
 
@@ -95,7 +96,8 @@ class EvaluateTab(Tab):
             raise InputError(f"no {split} patient has a label yet")
         # The curves need only each label's boxes.
         boxed = [replace(case, mask=None) for case in cases if case.mass_only]
-        return score(SPLITS[split], boxed, models, self._models.regions(), call.progress)
+        scores = score(SPLITS[split], boxed, models, self._models.regions(), call.progress)
+        return scores.locked() if split == "test" else scores
 
     def _score_upload(self, call: Call) -> Scores:
         upload = call.upload()
@@ -124,7 +126,7 @@ class EvaluateTab(Tab):
             return self._show(call, scores, selection._replace(roc=picked["name"]))
         line = _compared(scores, selection)[int(picked["line"])]
         selection = selection._replace(chosen=line, threshold=float(picked.get("threshold", line.default)))
-        is_applied = "threshold" in picked and line.model == self._models.mass().card.version
+        is_applied = "threshold" in picked and not scores.is_locked and line.model == self._models.mass().card.version
         if is_applied:
             decide(call, Decision(line.model, line.voting, selection.threshold))
         return self._show(call, scores, selection, is_applied)
@@ -132,7 +134,8 @@ class EvaluateTab(Tab):
     def _open_miss(self, call: Call) -> Changes:
         scores, selection = call.held("scores"), call.held("selection")
         call.bar(0, "Opening")
-        line = selection.chosen
+        if (line := selection.chosen).model not in scores.outcomes:
+            return {}  # It was meant for the last data set.
         case = scores.outcomes[line.model][int(call.picked["index"])].case
         with scores.upload.reading(case.image.name) if scores.upload else nullcontext():
             result = segment(case.scan(), model=scores.models[line.model], region_model=self._models.regions())

@@ -29,12 +29,12 @@ class FindingsView(View):
 
     def __init__(self, result: Segmentation, heat: HeatMap, upload: Upload | None = None) -> None:
         super().__init__(result.scan, upload)
-        self.result, self.heat = result, heat
+        # The copy lets go of the grey levels, which share one array with the probabilities.
+        self.result, self.heat = result, replace(heat, probability=heat.probability.copy(), brightness=None)
         # A finding's rank changes with the scheme, so the browser knows it by its first one.
         self._keys = {finding.shape: str(index) for index, finding in enumerate(result.findings)}
         self._clicked: list[tuple[Finding, ...]] = [()]  # after each click, so that it can be undone
         self.chosen = "0"
-        self.look_at(result.best_slice)
 
     @property
     def nbytes(self) -> int:
@@ -71,9 +71,8 @@ class FindingsView(View):
         shapes = Clicker(self.scan).apply(before, add, remove)
         if shapes == list(before):
             return False
-        self._clicked.append(
-            tuple(before.get(shape) or self._measured(shape, (add or remove)[0][2]) for shape in shapes)
-        )
+        after = tuple(before.get(shape) or self._measured(shape, (add or remove)[0][2]) for shape in shapes)
+        self._clicked = [*self._clicked[-view.MOST_UNDONE :], after]
         self.chosen = next((self._key(new) for new in self.clicked if new.shape not in before), self.chosen)
         self.revision += 1
         return True

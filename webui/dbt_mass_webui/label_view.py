@@ -16,7 +16,6 @@ from dbt_mass_webui.view import WEAK, Layer, Outline, Style, View
 
 LAYERS = {"mass": Layer("Masses", MASS), "unsure": Layer("Unsure", MUSCLE), "rejected": Layer("Rejected", WEAK, False)}
 EARLIER_LAYER = Layer("Earlier", SKIN)
-MOST_UNDONE = 50
 
 
 @dataclass(frozen=True)
@@ -35,11 +34,14 @@ class LabelView(View):
         self.earlier: Earlier | None = None
         self.layers = tuple(LAYERS.values())
         self.begin(start, Draft.of(start, case.scan))
+        self.look_at_first()
+
+    def begin(self, start: Start, draft: Draft, is_saved: bool = False) -> None:
+        self.start, self._as_begun, self.history, self._is_saved = start, draft, [draft], is_saved
+
+    def look_at_first(self) -> None:
         if self.draft.items:
             self.look_at(self.slice_of(self.draft.items[0]))
-
-    def begin(self, start: Start, draft: Draft) -> None:
-        self.start, self._as_begun, self.history = start, draft, [draft]
 
     @property
     def draft(self) -> Draft:
@@ -48,6 +50,11 @@ class LabelView(View):
     @property
     def is_changed(self) -> bool:
         return self.draft.label() != self._as_begun.label()
+
+    @property
+    def is_submitted(self) -> bool:
+        """From this view. A label that is opened again can be confirmed as it is, which is how a review ends."""
+        return self._is_saved and not self.is_changed
 
     def label(self) -> MassLabel:
         """An unchanged one keeps what a draft cannot show, such as a data set's boxes."""
@@ -58,7 +65,7 @@ class LabelView(View):
     def change(self, draft: Draft) -> None:
         if draft != self.draft:
             self.chosen = next((at for at, item in enumerate(draft.items) if item not in self.draft.items), -1)
-            self.history = [*self.history[-MOST_UNDONE:], draft]
+            self.history = [*self.history[-view.MOST_UNDONE :], draft]
         self.revision += 1  # Even so, for the browser to drop its own copy of the stroke.
 
     def undo(self) -> None:
@@ -80,13 +87,13 @@ class LabelView(View):
     def outlines(self, z: int) -> Iterator[Outline]:
         for item in self.earlier.draft.items if self.earlier else ():
             yield view.shape_outline("earlier", item.shape, z)
-        for index, item in enumerate(self.draft.items):
-            yield view.shape_outline(str(index), item.shape, z)
+        for item in self.draft.items:
+            yield view.shape_outline(item.key, item.shape, z)
 
     def styles(self) -> dict[str, Style]:
         styles = {"earlier": Style(EARLIER_LAYER.colour, EARLIER_LAYER.name, width=4)}
         for index, item in enumerate(self.draft.items):
             layer, chosen = LAYERS[item.answer], index == self.chosen
             shown_with = LAYERS["mass"] if chosen and item.answer == "rejected" else layer
-            styles[str(index)] = view.mass_style(item.shape, str(index + 1), chosen, layer.colour, shown_with.name)
+            styles[item.key] = view.mass_style(item.shape, str(index + 1), chosen, layer.colour, shown_with.name)
         return styles

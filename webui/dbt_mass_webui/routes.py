@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import functools
-import json
 import math
 import threading
 from collections.abc import AsyncIterator, Callable
@@ -17,15 +16,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse, PlainTextResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from dbt_mass.errors import InputError
 from dbt_mass_webui import uploads
+from dbt_mass_webui.event_guard import UPLOAD, SmallEventsOnly
 from dbt_mass_webui.view import View
 from dbt_mass_webui.visitors import VISITORS
 
 STATIC = Path(__file__).parent / "static"
-UPLOAD = "/gradio_api/upload"
 VIEW = "/page/view/{session}/{slot}/{id}"
 # These would hand out stored files, fetch other sites' or take further uploads.
 CLOSED = (
@@ -37,7 +35,6 @@ CLOSED = (
 )
 PRIVATE = {"Cache-Control": "no-store"}
 GONE = "This scan is no longer on the server. Open it again."
-LARGEST_EVENT = 2**20  # bytes
 SWEEP_SECONDS = 60
 _DECODING = threading.BoundedSemaphore(6)  # Each request may hold a whole slice several times over.
 
@@ -94,38 +91,6 @@ def _download(view: View, kind: str) -> Response:
 
 def _closed(_request: Request) -> Response:
     return PlainTextResponse("Not found", 404)
-
-
-class SmallEventsOnly:
-    """Gradio reads an event of any size into memory, and downloads any web address that stands in for a file."""
-
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        own_path = scope.get("path", "").removeprefix(scope.get("root_path", ""))
-        if scope.get("method") != "POST" or own_path == UPLOAD:
-            return await self._app(scope, receive, send)
-        body = b""
-        with contextlib.suppress(ClientDisconnect):
-            async for chunk in Request(scope, receive).stream():
-                if len(body := body + chunk) > LARGEST_EVENT:
-                    return await PlainTextResponse("The request is too large.", 413)(scope, receive, send)
-        if _names_an_address(body):
-            return await PlainTextResponse("Upload the file; addresses are not fetched.", 400)(scope, receive, send)
-        unread: list[Message] = [{"type": "http.request", "body": body}]
-
-        async def replay() -> Message:
-            return unread.pop() if unread else await receive()
-
-        await self._app(scope, replay, send)
-
-
-def _names_an_address(body: bytes) -> bool:
-    paths: list[object] = []
-    with contextlib.suppress(ValueError, RecursionError):
-        json.loads(body, object_hook=lambda item: paths.append(item.get("path")))
-    return any("://" in str(path) for path in paths)
 
 
 @contextlib.asynccontextmanager

@@ -64,11 +64,11 @@ class SegmentTab(Tab):
         models, progress = (self._models.mass(), self._models.regions()), call.progress("Reading", "slices")
         view = choice.open(lambda scan: FindingsView(*analyse(scan, *models, progress), choice.upload))
         call.hold(view)
-        settings = self._settle(call)
-        if best := next(iter(view.numbered()), None):
-            view.choose(best, move=False)
+        decision, threshold = self._decision(call)
+        view.result = view.result.decided(decision.voting, threshold)
+        view.choose(next(iter(view.numbered()), ""), move=False)
         view.look_at(view.result.best_slice)
-        return settings | self._show(call, view)
+        return self._settle(call)
 
     def _empty(self) -> Changes:
         return {self.viewer: part("viewer", "", NO_SCAN), self.findings: render("findings", view=None)}
@@ -115,16 +115,19 @@ class SegmentTab(Tab):
         if action == "close":
             return {self.steps: ""}
         view: FindingsView = call.held(SLOT)
+        if call.picked.get("view", view.id) != view.id:  # It was meant for the last scan.
+            return {}
         if action == "steps":
             z = int(call.picked["z"])
             return {self.steps: render("steps", steps=steps(view.heat.inputs, z), z=z, scan=view.scan)}
-        if action in ("finding", "outline"):
-            view.choose(call.picked["key"], move=action == "finding")
-        elif action == "undo":
-            view.undo()
-        elif action == "click" and not view.click(*call.clicks()):
-            raise InputError("that click changed no outline; try nearer the middle of the mass")
-        return self._show(call, view)
+        with call.visitor.lock:
+            if action in ("finding", "outline"):
+                view.choose(call.picked["key"], move=action == "finding")
+            elif action == "undo":
+                view.undo()
+            elif action == "click" and not view.click(*call.clicks()):
+                raise InputError("that click changed no outline; try nearer the middle of the mass")
+            return self._show(call, view)
 
     def _show(self, call: Call, view: FindingsView) -> Changes:
         findings = render("findings", view=view, address=call.address(view))

@@ -21,6 +21,7 @@ from dbt_mass.cohort.case import Case
 from dbt_mass.cohort.dataset import is_dataset, read_dataset
 from dbt_mass.cohort.sources import survey
 from dbt_mass.errors import InputError, one_line
+from dbt_mass.formats.kinds import format_of
 from dbt_mass.formats.search import Source, Survey
 
 MOST_FILES = 10_000
@@ -47,6 +48,9 @@ class Upload:
         self.datasets()
         named = self.files if len(self.files) == 1 else [self.folder]
         found = survey(named)
+        firsts = [file for source in found.sources for file in source.files[:1] if file.is_file()]
+        if sum(format_of(file) != "dicom" for file in firsts) < 2:
+            return found  # Nothing could be stacked, and a second search would read each header again.
         alone = {(source.path, source.name) for source in found.sources}
         stacks = [source for source in survey(named, stack=True).sources if (source.path, source.name) not in alone]
         found.sources[:0] = [stack for stack in stacks if _is_one_volume(stack, found.sources)]

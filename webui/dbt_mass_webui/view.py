@@ -19,6 +19,7 @@ from dbt_mass_webui.uploads import Upload
 
 LARGEST_SIDE = 4096
 MARKS_SIDE = 1024  # at which regions and heat maps are drawn
+MOST_UNDONE = 50
 LEVELS = 2**16 - 1
 WEAK: Colour = (200, 200, 200)
 DRAWN: Colour = (60, 220, 140)

@@ -2,19 +2,25 @@
 
 import contextlib
 import os
+import shutil
 import signal
 import socket
 import sys
 import tempfile
 import webbrowser
 from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
+
+import filelock
 
 from dbt_mass.errors import InputError, one_line
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
     from starlette.types import ASGIApp
+
+FOLDER_PREFIX, LOCK_FILE = "dbt-mass-server-", ".lock"
 
 
 @contextlib.contextmanager
@@ -28,9 +34,26 @@ def listening(host: str, port: int) -> Iterator[socket.socket]:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         raise InputError(f"cannot listen on port {port} ({one_line(error)}); choose another with --port") from error
-    with listener, tempfile.TemporaryDirectory(prefix="dbt-mass-", ignore_cleanup_errors=True) as files:
-        os.environ["GRADIO_TEMP_DIR"] = files
+    with listener, _private_files():
         yield listener
+
+
+@contextlib.contextmanager
+def _private_files() -> Iterator[None]:
+    """One folder for all that the server stores for a while. What a killed server left goes at the next start."""
+    for lock in Path(tempfile.gettempdir()).glob(f"{FOLDER_PREFIX}*/{LOCK_FILE}"):
+        with contextlib.suppress(OSError), filelock.FileLock(lock, timeout=0):  # A timeout is an OSError.
+            shutil.rmtree(lock.parent, ignore_errors=True)
+    with (
+        tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX, ignore_cleanup_errors=True) as folder,
+        filelock.FileLock(Path(folder, LOCK_FILE)),
+    ):
+        os.environ["GRADIO_TEMP_DIR"] = folder
+        usual, tempfile.tempdir = tempfile.tempdir, folder  # for unpacked zips and downloads
+        try:
+            yield
+        finally:
+            tempfile.tempdir = usual
 
 
 def announcing(message: str, url_to_open: str | None = None) -> "FastAPI":

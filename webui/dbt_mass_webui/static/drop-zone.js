@@ -1,6 +1,8 @@
 import { Widget } from "./widget.js";
 
 // Takes files or whole folders, and uploads them together under their own paths.
+// A further drop replaces one that is on its way, unless the zone is `whole`: then each must arrive, under the
+// fields beside it as they stood when it was dropped.
 export class DropZone extends Widget {
   static observedAttributes = ["label", "hint"];
 
@@ -25,13 +27,17 @@ export class DropZone extends Widget {
     zone.ondragleave = () => zone.classList.remove("over");
   }
 
+  get column() {
+    return this.hasAttribute("whole") ? this.closest(".side") : null;
+  }
+
   async take(dataTransfer) {
     this.find(".zone").classList.remove("over");
     const dropped = [...dataTransfer.items].filter((item) => item.kind === "file").map(filesOfItem);
     try {
       if (dropped.length) this.send((await Promise.all(dropped)).flat());
     } catch {
-      this.finish("Those files could not be read.");
+      this.say("Those files could not be read.");
     }
   }
 
@@ -42,6 +48,7 @@ export class DropZone extends Widget {
   send(files) {
     const visible = files.filter(([, file]) => !file.name.startsWith("."));
     const limit = window.gradio_config.max_file_size ?? Infinity;
+    if (this.column?.inert) return this.say("Those were dropped during another upload. Drop them again after it.");
     if (!visible.length) return this.finish("There is no file in that.");
     if (visible.reduce((sum, [, file]) => sum + file.size, 0) > limit) {
       return this.finish(`An upload may be ${Math.round(limit / 2 ** 20).toLocaleString("en")} MB at most.`);
@@ -53,11 +60,12 @@ export class DropZone extends Widget {
     const bar = this.find("progress");
     this.finish("");
     bar.hidden = false;
+    if (this.column) this.column.inert = true;
     request.upload.onprogress = ({ loaded, total }) => (bar.value = loaded / total);
     request.onerror = () => this.finish("The upload broke off. Is the server still running?");
     request.onload = () => {
       if (request.status !== 200) return this.finish(`The upload was refused: ${request.responseText}.`);
-      this.finish("");
+      this.finish(this.find(".error").textContent);
       this.pick({ upload: JSON.parse(request.responseText)[0] });
     };
     request.open("POST", "gradio_api/upload");
@@ -66,6 +74,11 @@ export class DropZone extends Widget {
 
   finish(error) {
     Object.assign(this.find("progress"), { hidden: true, value: 0 });
+    if (this.column) this.column.inert = false;
+    this.say(error);
+  }
+
+  say(error) {
     Object.assign(this.find(".error"), { hidden: !error, textContent: error });
   }
 }

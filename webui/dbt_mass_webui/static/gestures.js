@@ -12,6 +12,7 @@ export class Gestures {
     for (const name of ["wheel", "keydown", "pointerdown", "pointermove", "pointerup", "pointerleave", "dblclick"]) {
       viewer.canvas.addEventListener(name, (event) => viewer.shown && this[name](event), { passive: false });
     }
+    viewer.canvas.onpointercancel = () => (this.drag = viewer.stroke = null);
     viewer.canvas.oncontextmenu = (event) => event.preventDefault();
   }
 

@@ -59,7 +59,7 @@ export class ScanViewer extends Widget {
     this.scene = scene;
     this.find(".viewer").classList.toggle("vacant", !scene);
     if (isNew) {
-      this.shown = this.stroke = null;
+      this.shown = this.stroke = this.gestures.drag = null; // A stroke must not end on another scan.
       this.complain("");
       this.draw();
     }
@@ -68,6 +68,8 @@ export class ScanViewer extends Widget {
       this.slices = new Slices(scene.address);
       this.camera = new Camera(scene.shape, scene.pixel_mm);
       this.window = this.usualWindow();
+      // Outlines that were hidden on the last scan would pass for none on this one.
+      for (const { name, on } of scene.layers) this.layersOn[name] ||= on;
     }
     if (refocused) this.focusOn(scene.focus);
     this.layOut();
@@ -229,7 +231,7 @@ export class ScanViewer extends Widget {
     };
     for (const [selector, action] of Object.entries(actions)) this.find(selector).onclick = () => this.shown && action();
     this.find("#slice").oninput = ({ target }) => this.goTo(+target.value);
-    new Gestures(this);
+    this.gestures = new Gestures(this);
   }
 
   zoomBy(factor, around) {
