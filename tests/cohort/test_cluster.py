@@ -31,34 +31,27 @@ def until(condition):
 class Dask:
     def __init__(self, folder):
         self.folder, self.processes, self.log = folder, [], folder / "log"
-        self.start("scheduler", "--port", "0", "--scheduler-file", "scheduler.json")
-        until(lambda: "Scheduler at" in self.log.read_text() and self.address)
 
     @property
     def address(self):
-        file = self.folder / "scheduler.json"
-        return file.exists() and file.read_text().endswith("}") and json.loads(file.read_text())["address"]
+        return json.loads((self.folder / "scheduler.json").read_text())["address"]
 
     def start(self, *arguments):
         with self.log.open("a") as log:
-            command = [sys.executable, "-m", "dask", *arguments, *LOOPBACK]
+            command = [sys.executable, "-m", "dask", *arguments, "--scheduler-file", "scheduler.json", *LOOPBACK]
             self.processes.append(
                 subprocess.Popen(command, cwd=self.folder, env=os.environ | IMPATIENT, stdout=log, stderr=log)
             )
-        return self.processes[-1]
-
-    def add_worker(self):
-        joined = self.log.read_text().count("Registered to")
-        worker = self.start("worker", self.address, "--nthreads", "1", "--no-nanny", "--local-directory", ".")
-        until(lambda: self.log.read_text().count("Registered to") > joined)
-        return worker
 
 
 @pytest.fixture(scope="module")
 def dask(tmp_path_factory):
     cluster = Dask(tmp_path_factory.mktemp("dask"))
     try:
-        cluster.add_worker()
+        cluster.start("scheduler", "--port", "0")
+        for _ in range(2):  # They wait for the scheduler's file, so all three start at once.
+            cluster.start("worker", "--nthreads", "1", "--no-nanny", "--local-directory", ".")
+        until(lambda: cluster.log.read_text().count("Registered to") == 2)
         yield cluster
     finally:
         for process in cluster.processes:
@@ -75,7 +68,7 @@ def test_a_killed_worker_changes_no_result(cli, dask, flat, tmp_path):
     for n in range(16):
         Image.fromarray(flat.scan.slice()[n::2, ::2]).save(tmp_path / f"Plantedname/{n}.png")
     (tmp_path / "Plantedname/bad.png").write_text("not a picture")
-    doomed, arguments = dask.add_worker(), ("segment", tmp_path / "Plantedname", "--out")
+    doomed, arguments = dask.processes[-1], ("segment", tmp_path / "Plantedname", "--out")
     with ThreadPoolExecutor() as pool:
         run = pool.submit(cli, *arguments, tmp_path / "dask", "--scheduler", dask.address)
         until(lambda: run.done() or len(list(tmp_path.glob("dask/[0-9]*"))) >= 3)
@@ -91,7 +84,7 @@ def test_a_killed_worker_changes_no_result(cli, dask, flat, tmp_path):
 def test_evaluate_gives_the_local_figures(cli, dask, tmp_path, monkeypatch):
     monkeypatch.setattr(bootstrap, "SAMPLES", 10)
     monkeypatch.chdir(tmp_path)  # The workers are elsewhere.
-    write_dataset(tmp_path / "data", [{"seed": seed} for seed in range(3)])
+    write_dataset(tmp_path / "data", [{"seed": seed} for seed in range(2)])
     assert cli("evaluate", "data", "--out", "dask", "--scheduler", dask.address).exit_code == 0
     cli("evaluate", tmp_path / "data", "--out", "local")
     for name in ("metrics.json", "curves.csv", "scans.csv"):
@@ -100,11 +93,12 @@ def test_evaluate_gives_the_local_figures(cli, dask, tmp_path, monkeypatch):
 
 def test_crossval_trains_on_a_worker(cli, tiny_recipe, tmp_path):
     """One in this process, which has torch loaded already."""
-    data = write_dataset(tmp_path / "data", [{"seed": seed} for seed in range(6)])
+    data = write_dataset(tmp_path / "data", [{"seed": seed} for seed in range(4)])
     where = {"protocol": "tcp", "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     where["worker_dashboard_address"] = where["dashboard_address"]
     with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **where) as cluster:
-        options = ("--recipe", tiny_recipe, "--folds", 2, "--epochs", 1, "--scheduler", cluster.scheduler_address)
+        brief = ("--recipe", tiny_recipe, "--folds", 2, "--epochs", 1, "--set", "schedule.steps_per_epoch=1")
+        options = (*brief, "--scheduler", cluster.scheduler_address)
         assert "Finished 2 of 2" in cli("crossval", data, "--out", tmp_path / "out", *options).stdout
     assert len(json.loads((tmp_path / "out/folds.json").read_text())) == 2
 

@@ -118,3 +118,10 @@ def test_folds_test_each_scan_once_and_train_on_equal_numbers(extra, seed):
         for site, own in fold.training.items():
             assert {case.site for case in own} == {site}
             assert not {case.patient for case in own} & {case.patient for case in fold.testing[site]}
+
+
+def test_an_image_does_not_stand_in_for_its_missing_mask(tmp_path):
+    (tmp_path / "1.png").touch()
+    (tmp_path / "cases.csv").write_text("image,mask\nC:\\set\\1.png,C:\\set\\masks\\1.png\n")
+    with pytest.raises(InputError, match="line 2: a mask is missing"):
+        read_dataset(tmp_path)

@@ -28,6 +28,7 @@ DX = {"SOPClassUID": uid.DigitalXRayImageStorageForPresentation, "Modality": "DX
         {**DX, "ViewPosition": "RCC"},
         {**DX, "SeriesDescription": "L MLO"},
         {**DX, "KVP": 28},
+        {"Modality": "ANON"},
     ],
 )
 def test_a_breast_x_ray_is_read_whatever_its_modality(tags, tmp_path):
@@ -51,6 +52,7 @@ def test_a_breast_x_ray_is_read_whatever_its_modality(tags, tmp_path):
         ({"SOPClassUID": uid.DigitalMammographyXRayImageStorageForProcessing}, "For Processing"),
         ({"SOPClassUID": uid.BreastProjectionXRayImageStorageForPresentation}, "projections"),
         ({"ImageType": ["ORIGINAL", "PRIMARY", "TOMO_PROJ"]}, "projections"),
+        ({"BitsStored": None}, "has no BitsStored"),
         ({"ConcatenationUID": "1.2.3"}, "one part of a volume"),
     ],
 )
@@ -152,6 +154,16 @@ def test_each_slice_has_its_own_rescale_and_all_have_one_window(tmp_path):
         header.save_as(path)
     shown = read(tmp_path).array()
     np.testing.assert_allclose(shown - shown[0, 0, 0], VOLUME // 2 - float(VOLUME[0, 0, 0] // 2), atol=0.01)
+
+
+@pytest.mark.parametrize(
+    "tag", ["PixelSpacing", "ImagePositionPatient", "ImageOrientationPatient", "WindowCenter", "WindowWidth"]
+)
+def test_a_tag_with_only_its_separators_left_is_empty(tag, tmp_path):
+    tags = {"ImagerPixelSpacing": [0.1, 0.1], "ImagePositionPatient": [0, 0, 0], tag: ["", ""]}
+    scan = read(write_dicom(tmp_path / "a", IMAGE, **tags))
+    assert scan.spacing == Spacing(0.1, 0.1)
+    assert (scan.slice() == IMAGE).all()
 
 
 def test_a_negative_slope_is_windowed_the_right_way_up(tmp_path):

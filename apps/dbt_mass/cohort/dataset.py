@@ -87,6 +87,9 @@ def _case(paths: Paths, row: Row) -> Case:
         spacing = None if pixel is None else Spacing(pixel, pixel, thickness)
     except InputError as error:
         raise row.error(str(error)) from error
+    mask, regions = (_path(paths, row, column) for column in ("mask", "regions"))
+    if image in (mask, regions):  # Another computer's masks/1.png ends as its image does, if masks/ is not here.
+        raise row.error("a mask is missing, or is the image itself")
     return Case(
         image,
         patient=row.text("patient"),
@@ -94,8 +97,8 @@ def _case(paths: Paths, row: Row) -> Case:
         split=split,
         view=row.text("view").upper(),
         spacing=spacing,
-        mask=_path(paths, row, "mask"),
-        regions=_path(paths, row, "regions"),
+        mask=mask,
+        regions=regions,
         was_read=row.flag("read", default=True),
         mass_only=row.flag("mass_only", default=True),
     )

@@ -15,6 +15,11 @@ from dbt_mass.formats.grey import to_label
 from dbt_mass.formats.slice_order import check_even
 from dbt_mass.imaging.scan import Scan, check_size
 
+PIXEL_LAYOUT = (
+    *("Rows", "Columns", "SamplesPerPixel", "PhotometricInterpretation"),
+    *("BitsAllocated", "BitsStored", "PixelRepresentation"),
+)
+
 
 def read(path: Path, name: str, labels: bool = False) -> Scan:
     file = open_dicom(path)
@@ -43,6 +48,8 @@ def check_usable(file: DicomFile) -> None:
     """Refuses whatever can be told without decoding."""
     dicom_content.check_is_scan(file)
     header = file.header
+    if missing := [keyword for keyword in PIXEL_LAYOUT if header.get(keyword) in (None, "")]:
+        raise InputError(f"the file is damaged: its header has no {missing[0]}")
     if header.BitsAllocated > 16:
         raise InputError(f"{header.BitsAllocated}-bit DICOM pixels are not supported; export it with 16 bits")
     if header.SamplesPerPixel not in (1, 3):

@@ -64,7 +64,7 @@ def _is_projection(header: Dataset) -> bool:
 
 def _other_subject(header: Dataset) -> str | None:
     """Why it is no breast X-ray. The modality alone does not tell: old films say RG, and some tomosynthesis CT."""
-    modality, kind = str(header.get("Modality") or "").upper(), dicom_header.kind(header)
+    modality, kind = re.sub(f"(?i){BLANKED}", "", str(header.get("Modality") or "")).upper(), dicom_header.kind(header)
     if modality not in X_RAY_MODALITIES:
         return f"its modality is {modality[:16]!r}"
     if re.search(OTHER_CLASSES, kind):

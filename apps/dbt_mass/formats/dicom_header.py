@@ -28,7 +28,7 @@ def find(header: Dataset, group: str, keyword: str, frame: int = 0) -> Any:
     own = (header.get("PerFrameFunctionalGroupsSequence") or ())[frame : frame + 1]
     shared = (header.get("SharedFunctionalGroupsSequence") or ())[:1]
     holders = [item for groups in (*own, *shared) for item in groups.get(group) or ()]
-    return next((h[keyword].value for h in (*holders, header) if keyword in h and not h[keyword].is_empty), None)
+    return next((h[keyword].value for h in (*holders, header) if _states(h, keyword)), None)
 
 
 def kind(header: Dataset) -> str:
@@ -39,7 +39,7 @@ def kind(header: Dataset) -> str:
 def frame_positions(header: Dataset) -> list[np.ndarray]:
     frames = header.get("PerFrameFunctionalGroupsSequence", ())
     items = [item for frame in frames for item in frame.get("PlanePositionSequence", ())] or [header]
-    return [np.array(item.ImagePositionPatient, float) for item in items if item.get("ImagePositionPatient")]
+    return [np.array(item.ImagePositionPatient, float) for item in items if _states(item, "ImagePositionPatient")]
 
 
 def geometry(header: Dataset, positions: Sequence[np.ndarray]) -> tuple[Spacing | None, np.ndarray | None]:
@@ -49,8 +49,8 @@ def geometry(header: Dataset, positions: Sequence[np.ndarray]) -> tuple[Spacing 
     if size is None or min(size.x, size.y) >= 1:  # What converters put when they do not know
         return None, placed
     # PS3.3 10.7.1: a pixel spacing equal to the imager's is on the detector, where the breast's shadow is enlarged.
-    if (size.y, size.x) == _pair(header.get("ImagerPixelSpacing")) and len(positions) < 2:
-        factor = max(float(header.get("EstimatedRadiographicMagnificationFactor") or 1), 1)
+    if (size.y, size.x) == _pair(find(header, "", "ImagerPixelSpacing")) and len(positions) < 2:
+        factor = max(float(find(header, "", "EstimatedRadiographicMagnificationFactor") or 1), 1)
         size = Spacing(size.x / factor, size.y / factor, size.z)
     return size, placed
 
@@ -69,7 +69,7 @@ def places(header: Dataset, positions: Sequence[np.ndarray]) -> list[float]:
 def place(header: Dataset) -> float | None:
     """Of a file that is one slice."""
     along = places(header, frame_positions(header)[:1])
-    return along[0] if along else None if header.get("SliceLocation") is None else float(header.SliceLocation)
+    return along[0] if along else float(header.SliceLocation) if _states(header, "SliceLocation") else None
 
 
 def spacing(header: Dataset, positions: Sequence[np.ndarray]) -> Spacing | None:
@@ -96,6 +96,13 @@ def affine(header: Dataset, positions: Sequence[np.ndarray], size: Spacing | Non
     matrix[:3] = np.column_stack([across * size.x, down * size.y, normal * onward, positions[0]])
     placed: np.ndarray = LPS_TO_RAS @ matrix
     return placed
+
+
+def _states(item: Dataset, keyword: str) -> bool:
+    """An anonymiser may empty each of several values, and leave the separators between them."""
+    if keyword not in item or (element := item[keyword]).is_empty:
+        return False
+    return element.VM == 1 or any(value not in ("", None) for value in element.value)
 
 
 def _pair(value: Any) -> tuple[float, float] | None:
