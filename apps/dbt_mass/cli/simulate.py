@@ -1,6 +1,5 @@
 """`dbt-mass simulate`."""
 
-import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +36,7 @@ def command(
     from dbt_mass.cohort.dataset import read_dataset
     from dbt_mass.cohort.split import hold_out
     from dbt_mass.errors import InputError
+    from dbt_mass.formats.scratch import temporary_folder
     from dbt_mass.models.model import load_model
     from dbt_mass.models.recipes import load_recipe
     from dbt_mass.training.train import labelled
@@ -51,12 +51,12 @@ def command(
     start = None if start_from.lower() == IMAGENET else load_model(start_from, "mass", device)
     settings = options.all_changes(seed=None, **changes)
     recipe = fine_tuning(start, 0, settings) if start else load_recipe("default", ["schedule.epochs=3", *settings])
-    with tempfile.TemporaryDirectory(prefix="dbt-mass-") as masks:
+    with temporary_folder() as masks:
         cases = [
             case
             for path in dict.fromkeys(datasets)
             for case in (
-                labelled_cases(Workspace(path), "mass", Path(masks), ("train", "validation"))
+                labelled_cases(Workspace(path), "mass", masks, ("train", "validation"))
                 if is_workspace(path)
                 else read_dataset(path)
             )

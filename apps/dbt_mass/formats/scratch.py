@@ -5,8 +5,10 @@ import os
 import platform
 import secrets
 import shutil
+import tempfile
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 MACHINE = hashlib.sha256(os.fsencode(platform.node())).hexdigest()[:8]
@@ -22,6 +24,16 @@ def scratch_folder(parent: Path, prefix: str, mode: int = 0o777) -> Path:
     folder = parent / f"{prefix}-{MACHINE}-{os.getpid()}-{secrets.token_hex(4)}"
     folder.mkdir(mode, parents=True)
     return folder
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    """A private one among the system's temporary files."""
+    folder = scratch_folder(Path(tempfile.gettempdir()), "dbt-mass", 0o700)
+    try:
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def _is_abandoned(folder: Path) -> bool:

@@ -3,7 +3,6 @@
 import re
 import secrets
 import shutil
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ from fastapi.responses import FileResponse, JSONResponse, Response
 from urllib3 import encode_multipart_formdata
 
 from dbt_mass.errors import InputError, one_line
+from dbt_mass.formats.scratch import temporary_folder
 from dbt_mass.label.datastore import LabelParams, UploadParams, WorkspaceDatastore
 from dbt_mass.label.handles import Handle, find_handle
 from dbt_mass.label.params import as_json, checked, reader_of
@@ -166,7 +166,7 @@ def stop_training(caller: Calling) -> Response:
 def _on_disk(upload: UploadFile) -> Iterator[Path]:
     """Of the client's name for it, only the extension is used."""
     extension = EXTENSION.search((upload.filename or "").lower())
-    with tempfile.TemporaryDirectory(prefix="dbt-mass-") as folder:
+    with temporary_folder() as folder:
         path = Path(folder, f"upload{extension[0] if extension else ''}")
         with path.open("wb") as file:
             shutil.copyfileobj(upload.file, file)

@@ -13,7 +13,7 @@ from dbt_mass.workspace.as_dataset import as_case, write_pixels
 from dbt_mass.workspace.cases import StoredCase
 from dbt_mass.workspace.label_values import MassLabel
 from dbt_mass.workspace.model_store import TASKS
-from dbt_mass.workspace.store import Workspace, make_private_folder
+from dbt_mass.workspace.store import Workspace, filled_whole
 
 Rows = list[dict[str, object]]
 
@@ -31,7 +31,11 @@ def export(workspace: Workspace, out: Path, labelled_only: bool = False) -> Expo
     cases = [case for case in workspace.cases.all() if not labelled_only or workspace.labels.history(case.id)]
     if not cases:
         raise InputError(f"the workspace has no {'labelled ' * labelled_only}case to export")
-    make_private_folder(out)
+    with filled_whole(out, last="cases.csv") as partial:
+        return _export_cases(workspace, cases, partial)
+
+
+def _export_cases(workspace: Workspace, cases: list[StoredCase], out: Path) -> Exported:
     everything = Exported()
     with ScanProgress("Exporting", len(cases)) as progress:
         for one in in_parallel(lambda case: _export_case(workspace, case, out), cases):
@@ -40,7 +44,6 @@ def export(workspace: Workspace, out: Path, labelled_only: bool = False) -> Expo
             progress.advance()
     write_csv(out / "boxes.csv", everything.boxes, ["image", "x", "y", "width", "height", "z", "depth", "kind"])
     write_csv(out / VERSIONS_TABLE, everything.versions, ["image", "kind", "author", "time", "model", "unsure"])
-    # Last, so that an interrupted export is not taken for a data set.
     write_csv(out / "cases.csv", everything.cases, ["image"])
     return everything
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dbt_mass.errors import InputError
-from dbt_mass.formats.atomic import partial_in
+from dbt_mass.formats.scratch import scratch_folder
 from dbt_mass.models.card import CARD_FILE, Card, read_card
 from dbt_mass.models.model import SHIPPED_NAMES, WEIGHTS_FILE, Model, load_model, model_folder, read_weights
 from dbt_mass.workspace.database import Database, now
@@ -105,9 +105,7 @@ def copy_model(source: Path, target: Path) -> None:
     read_weights(source, read_card(source))
     if target.exists() and any(target.iterdir()):
         raise InputError(f"{target} is not empty; choose another folder")
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = partial_in(target.parent)
-    partial.mkdir()
+    partial = scratch_folder(target.parent, ".partial")
     try:
         for name in (WEIGHTS_FILE, CARD_FILE):
             copy_durably(source / name, partial / name)

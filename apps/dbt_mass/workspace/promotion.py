@@ -1,9 +1,7 @@
 """Whether a retrained model should take the current one's place."""
 
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
@@ -14,6 +12,7 @@ from dbt_mass.evaluation.figures import FALSE_POSITIVE_RATES, Figures
 from dbt_mass.evaluation.matching import centre_inside, match
 from dbt_mass.evaluation.outcomes import Outcome, judge_cases
 from dbt_mass.evaluation.overlap import Confusion
+from dbt_mass.formats.scratch import temporary_folder
 from dbt_mass.imaging.segmentation import BREAST
 from dbt_mass.models.model import Model
 from dbt_mass.preprocess.framing import frame
@@ -80,8 +79,8 @@ def compare(new: Model, current: Model, cases: Sequence[Case], region_model: Mod
 def compare_versions(workspace: Workspace, version: str, other: str, split: str = "validation") -> Verdict:
     task, models = workspace.models[version].task, workspace.models
     first, second = models.load(task, version), models.load(task, other)
-    with tempfile.TemporaryDirectory(prefix="dbt-mass-") as folder:
-        cases = unseen(labelled_cases(workspace, task, Path(folder), [split]), first, second)
+    with temporary_folder() as folder:
+        cases = unseen(labelled_cases(workspace, task, folder, [split]), first, second)
         return compare(first, second, cases, models.load("regions"))
 
 

@@ -1,12 +1,14 @@
 """A workspace: one local folder with a hospital's cases, labels and models."""
 
 import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 
 from dbt_mass.errors import InputError
-from dbt_mass.formats.atomic import partial_in
 from dbt_mass.formats.kinds import visible_entries
+from dbt_mass.formats.scratch import scratch_folder
 from dbt_mass.workspace.cases import Cases
 from dbt_mass.workspace.database import DATABASE_FILE, Database
 from dbt_mass.workspace.labels import Labels
@@ -37,22 +39,29 @@ class Workspace:
         target = target.resolve()
         if target.is_relative_to(self.folder):
             raise InputError("a backup cannot lie inside its workspace")
-        make_private_folder(target)
-        partial = partial_in(target)
-        partial.mkdir()
-        try:
+        with filled_whole(target, last=DATABASE_FILE) as partial:
             # The rows first: files are only added, so all that they name is still there afterwards.
             self.database.copy_to(partial)
             for name in ("models", UPLOADS):
                 if (self.folder / name).exists():
-                    shutil.copytree(self.folder / name, target / name, ignore=shutil.ignore_patterns(".*"))
-            (partial / DATABASE_FILE).rename(target / DATABASE_FILE)
-        finally:
-            shutil.rmtree(partial)
+                    shutil.copytree(self.folder / name, partial / name, ignore=shutil.ignore_patterns(".*"))
 
 
 def is_workspace(folder: Path) -> bool:
     return (folder / DATABASE_FILE).is_file()
+
+
+@contextmanager
+def filled_whole(target: Path, last: str) -> Iterator[Path]:
+    """A hidden folder whose content moves into the new `target` at the end, so that a failed run can be repeated."""
+    make_private_folder(target)
+    partial = scratch_folder(target, ".partial")
+    try:
+        yield partial
+        for path in sorted(partial.iterdir(), key=lambda path: path.name == last):
+            path.rename(target / path.name)
+    finally:
+        shutil.rmtree(partial)
 
 
 def make_private_folder(folder: Path) -> None:
