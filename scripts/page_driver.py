@@ -35,7 +35,7 @@ def serving(temporary: Path, *arguments: str | Path, python: Sequence[str] = ("-
     environment = os.environ | {"TMPDIR": str(temporary)}
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
         try:
-            found = next(filter(None, (re.search(r"http://[^\s/]+", line) for line in process.stdout or ())))
+            found = next(filter(None, (re.search(r"http://[^\s/,]+", line) for line in process.stdout or ())))
             yield Server(found[0], process, temporary)
         finally:
             process.terminate()

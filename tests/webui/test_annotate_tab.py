@@ -59,7 +59,14 @@ def test_a_scan_is_added_corrected_and_submitted_on_its_own_grid(page, address, 
     Image.fromarray(phantom.scan.slice() * 60).save(file := tmp_path / "large.png")
     expect(page.get_by_label("Address for 3D Slicer")).to_have_value(address)
     page.get_by_role("tab", name="Add scans").click()
+    with page.expect_request("**/upload"):
+        held = []
+        page.route("**/upload", lambda route: held.append(route), times=1)
+        upload(page, "#add-upload", file)
+    expect(page.locator("[inert] #hospital")).to_have_count(1)
     upload(page, "#add-upload", file)
+    expect(page.locator("#add-upload .error")).to_contain_text("during another upload")
+    held[0].continue_()
     expect(page.locator("#added")).to_contain_text("1 new case")
     page.get_by_role("tab", name="Label").click()
     page.get_by_role("button", name="Next case").click()
@@ -68,7 +75,7 @@ def test_a_scan_is_added_corrected_and_submitted_on_its_own_grid(page, address, 
     (case,) = workspace.cases.search("large")
 
     def submitted():
-        submit.click()
+        submit.dblclick()
         expect(label).to_contain_text("Saved.")
         version = workspace.labels.latest(case.id, "mass")
         assert (version.author, version.stale) == ("Ada", False)

@@ -53,7 +53,8 @@ def test_a_version_from_another_window_is_shown_before_it_is_replaced(workspace,
     first, second = (painted(labelling, "Ada", case, x) for x in (10, 50))
     own = first.label()
     labelling.submit("Ada", second)
-    assert labelling.submit("Ada", first).startswith("Not saved")
+    with pytest.raises(InputError, match="not saved"):
+        labelling.submit("Ada", first)
     assert first.earlier.draft.label() == second.label()
     assert (len(labelling.versions(first)), labelling.unsent.cases_of("Ada")) == (1, [case])
     assert labelling.submit("Ada", first) == "Saved."

@@ -85,11 +85,14 @@ class LabelTab(Tab):
         if call.picked.get("view") != view.id:
             return {}
         with call.visitor.lock:
-            before = view.draft
-            self._change(call, view)
-            if view.draft != before:
-                self._labelling.keep(call.reader, view)
-            news = self._labelling.submit(call.reader, view) if call.picked["pick"] == "submit" else ""
+            try:
+                before = view.draft
+                self._change(call, view)
+                if view.draft != before:
+                    self._labelling.keep(call.reader, view)
+                news = self._labelling.submit(call.reader, view) if call.picked["pick"] == "submit" else ""
+            except InputError as error:  # The screen must still show just what Submit would store.
+                return self._show(call, view, "") | self._list(call) | self.complaint(error)
             return self._show(call, view, news) | self._list(call)
 
     def _change(self, call: Call, view: LabelView) -> None:

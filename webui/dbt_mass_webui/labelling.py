@@ -1,5 +1,6 @@
 """Between a reader's draft and the workspace: opens a case, keeps what is unsent, and submits."""
 
+from dbt_mass.errors import InputError
 from dbt_mass.workspace.desk import Desk, Outline
 from dbt_mass.workspace.label_values import MassLabel
 from dbt_mass.workspace.labels import Version
@@ -44,7 +45,8 @@ class Labelling:
         latest = self._labels.latest(view.stored.id, "mass")
         # The desk flags another person's version, but takes it that a reader knows all those under their own name.
         if latest and latest != view.start.version and latest.author == reader:
-            return self._show_newer(reader, view, latest)
+            self._show_newer(reader, view, latest)
+            raise InputError("not saved: another window submitted the version in blue. Submit again to replace it")
         with self._desk.workspace.database.transaction():
             (version,) = self._desk.save(reader, view.stored.id, [label := view.label()])
             self.unsent.drop(reader, view.stored.id)
@@ -66,13 +68,12 @@ class Labelling:
         else:
             view.compare_with(None)
 
-    def _show_newer(self, reader: str, view: LabelView, newer: Version) -> str:
+    def _show_newer(self, reader: str, view: LabelView, newer: Version) -> None:
         own, start = view.draft, self._desk.masses(reader, view.stored.id)
         view.begin(start, theirs := Draft.of(start, view.scan))
         view.change(own)
         view.compare_with(Earlier(newer.id, theirs))
         self.keep(reader, view)
-        return "Not saved: another window submitted this case meanwhile, shown in blue. Submit again to replace that."
 
 
 def _id(version: Version | None) -> int | None:

@@ -1,5 +1,7 @@
 """Puts the page together."""
 
+import os
+import sys
 from typing import TYPE_CHECKING, Any
 
 import gradio as gr
@@ -12,7 +14,7 @@ from dbt_mass_webui.regions_tab import RegionsTab
 from dbt_mass_webui.routes import APP_SETTINGS, STATIC
 from dbt_mass_webui.segment_tab import SegmentTab
 from dbt_mass_webui.tab import panel
-from dbt_mass_webui.visitors import VISITORS
+from dbt_mass_webui.visitors import MOST_VISITORS, VISITORS
 
 if TYPE_CHECKING:
     from dbt_mass.workspace.desk import Desk
@@ -61,7 +63,17 @@ def build_page(workspace: "Desk | None" = None) -> gr.Blocks:
                     annotate_tab.lay_out(workspace, tab)
         add_endpoint(models)
         page.unload(_leave)
-    return page.queue(max_size=MOST_WAITING)
+    return _queued(page)
+
+
+def _queued(page: gr.Blocks) -> gr.Blocks:
+    """Without Gradio's costly habits."""
+    page.state_session_capacity = 4 * MOST_VISITORS  # It keeps a copy of the layout for each, 10,000 by default.
+    # It would tabulate all past events with pandas after each one, just as the browser asks for its pixels.
+    os.environ["GRADIO_ANALYTICS_CACHE_FREQUENCY"] = str(sys.maxsize)
+    queue = page.queue(max_size=MOST_WAITING)._queue
+    queue.sleep_when_free, queue.progress_update_sleep_when_free = 0.02, 0.1  # It would poll each millisecond.
+    return page
 
 
 def _leave(request: gr.Request) -> None:

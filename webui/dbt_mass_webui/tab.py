@@ -30,6 +30,7 @@ FORWARD_PICKS = """
 element.addEventListener("pick", (event) => trigger("select", event.detail));
 element.addEventListener("click", (event) => {
   const picked = event.target.closest("[data-pick]");
+  if (event.detail > 1 && picked?.matches(".main")) return; // Or a double click would answer its own question.
   if (picked) trigger("slow" in picked.dataset ? "submit" : "select", { ...picked.dataset });
 });
 """
