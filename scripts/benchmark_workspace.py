@@ -1,14 +1,17 @@
 """Times annotation through the real server, on the inputs of `benchmark.py`. Run it on an idle machine."""
 
 import argparse
+import io
 import itertools
+import multiprocessing
 import random
+import socket
 import statistics
 import tempfile
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
@@ -18,6 +21,7 @@ from PIL import Image
 from pydicom import dcmread
 
 from benchmark import OURS, VOLUMES, make_inputs, process
+from dbt_mass.cli.main import main as dbt_mass_command
 from dbt_mass.cohort.phantom import Phantom
 from dbt_mass.workspace.label_values import MassLabel
 from dbt_mass.workspace.scoring import outdated, rescore
@@ -113,6 +117,31 @@ def retraining(_inputs: Path, work: Path) -> None:
     print(f"Retraining on 30 labelled scans: {seconds:.0f} s, {memory:.0f} MB")
 
 
+@contextmanager
+def forked_server(workspace: Path, studies: Path) -> Iterator[tuple[str, Callable[[], None]]]:
+    """`dbt-mass serve`, from a process that has done its imports already. It listens before it answers."""
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    forking = multiprocessing.get_context("forkserver")
+    forking.set_forkserver_preload(["dbt_mass.main", "dbt_mass.label.routes", "dbt_mass_webui.page"])
+    server = forking.Process(target=_serve, args=(f"--workspace={workspace}", f"--studies={studies}", f"--port={port}"))
+    server.start()
+    try:
+        while server.is_alive():
+            with suppress(ConnectionRefusedError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{port}", server.kill
+    finally:
+        server.kill()
+        server.join()
+
+
+def _serve(*arguments: str) -> None:
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        dbt_mass_command(["serve", *arguments])
+
+
 def kills(inputs: Path, work: Path) -> None:
     """The server is killed at a random moment while two readers submit without a pause."""
     acknowledged: dict[int, int] = {}
@@ -126,15 +155,15 @@ def kills(inputs: Path, work: Path) -> None:
                 acknowledged[slicer.submit()["versions"][0]["version"]] = size
 
     for _ in range(KILLS):
-        with serving(work / "workspace", "--studies", inputs / "flat" / "0.jpg") as served:
-            readers = [Slicer(served.url, work / name, name) for name in "ab"]
+        with forked_server(work / "workspace", inputs / "flat" / "0.jpg") as (url, kill):
+            readers = [Slicer(url, work / name, name) for name in "ab"]
             for reader in readers:
                 reader.next("open", segment=False, case="0.jpg")
             threads = [threading.Thread(target=submit, args=(reader,)) for reader in readers]
             for thread in threads:
                 thread.start()
             time.sleep(random.uniform(0.2, 0.7))
-            served.process.kill()
+            kill()
             for thread in threads:
                 thread.join()
     workspace = Workspace(work / "workspace")

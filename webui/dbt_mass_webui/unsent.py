@@ -7,13 +7,6 @@ from dbt_mass.workspace.database import Database
 from dbt_mass.workspace.label_values import pack
 from dbt_mass_webui.draft import Draft
 
-TABLE = """CREATE TABLE IF NOT EXISTS unsent (
-    reader TEXT NOT NULL,
-    case_id TEXT NOT NULL REFERENCES cases ON DELETE CASCADE,
-    content BLOB NOT NULL,
-    PRIMARY KEY (reader, case_id)
-)"""
-
 
 class Unsent(msgspec.Struct, frozen=True):
     """The draft started from the label `version`, or from a proposal by `model`."""
@@ -26,7 +19,6 @@ class Unsent(msgspec.Struct, frozen=True):
 class UnsentStore:
     def __init__(self, database: Database) -> None:
         self._database = database
-        database.run(TABLE)
 
     def cases_of(self, reader: str) -> list[str]:
         """The last changed first."""

@@ -23,7 +23,7 @@ def command(folder: Path, out: Path) -> None:
 @workspace_options.workspace
 def restore(backup: Path, folder: Path) -> None:
     """The workspace's folder must be new or empty, so that nothing is overwritten."""
-    from dbt_mass.workspace.store import Workspace
+    from dbt_mass.workspace import store
 
-    Workspace(backup).back_up(folder)
+    store.restore(backup, folder)
     click.echo(f"Restored the workspace in {folder}")

@@ -49,7 +49,7 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
                 start = first.dataoffsets[0] + index * first.nbytes
                 return tiff.filehandle.read_array(np.dtype(first.dtype).newbyteorder(tiff.byteorder), first.size, start)
             tiff.filehandle.seek(offsets[index])
-            return tifffile.TiffPage(tiff, index).asarray(maxworkers=1)
+            return tifffile.TiffPage(tiff, index).asarray(maxworkers=1, out="memmap" if planes > 1 else None)
 
     def stored(z: int) -> np.ndarray:
         pixels = page(z // planes).reshape(first.shape)

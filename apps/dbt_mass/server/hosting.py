@@ -2,25 +2,20 @@
 
 import contextlib
 import os
-import shutil
 import signal
 import socket
 import sys
 import tempfile
 import webbrowser
 from collections.abc import AsyncIterator, Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import filelock
-
 from dbt_mass.errors import InputError, one_line
+from dbt_mass.formats.scratch import temporary_folder
 
 if TYPE_CHECKING:
     from fastapi import FastAPI
     from starlette.types import ASGIApp
-
-FOLDER_PREFIX, LOCK_FILE = "dbt-mass-server-", ".lock"
 
 
 @contextlib.contextmanager
@@ -41,15 +36,9 @@ def listening(host: str, port: int) -> Iterator[socket.socket]:
 @contextlib.contextmanager
 def _private_files() -> Iterator[None]:
     """One folder for all that the server stores for a while. What a killed server left goes at the next start."""
-    for lock in Path(tempfile.gettempdir()).glob(f"{FOLDER_PREFIX}*/{LOCK_FILE}"):
-        with contextlib.suppress(OSError), filelock.FileLock(lock, timeout=0):  # A timeout is an OSError.
-            shutil.rmtree(lock.parent, ignore_errors=True)
-    with (
-        tempfile.TemporaryDirectory(prefix=FOLDER_PREFIX, ignore_cleanup_errors=True) as folder,
-        filelock.FileLock(Path(folder, LOCK_FILE)),
-    ):
-        os.environ["GRADIO_TEMP_DIR"] = folder
-        usual, tempfile.tempdir = tempfile.tempdir, folder  # for unpacked zips and downloads
+    with temporary_folder() as folder:
+        os.environ["GRADIO_TEMP_DIR"] = str(folder)
+        usual, tempfile.tempdir = tempfile.tempdir, str(folder)  # for unpacked zips and downloads
         try:
             yield
         finally:

@@ -52,7 +52,7 @@ def place(database: Database, case_id: str, identity: Identity, wanted: str) -> 
         if wanted == "test":  # It can test nothing, but a test row never trains.
             database.run("UPDATE cases SET split = 'test' WHERE id = ?", case_id)
         return False
-    split = _split_of(database, known)
+    split = _split_of(database, known) or UNDECIDED
     # A patient can still be locked later, since a comparison leaves out whoever has trained a model.
     if wanted and (split == UNDECIDED or wanted == "test"):
         _set_split(database, known, wanted)

@@ -55,6 +55,14 @@ CREATE TABLE readings (
     PRIMARY KEY (reader, case_id)
 );
 
+-- Changes made on the page and not yet submitted. They are no label.
+CREATE TABLE unsent (
+    reader TEXT NOT NULL,
+    case_id TEXT NOT NULL REFERENCES cases ON DELETE CASCADE,
+    content BLOB NOT NULL,
+    PRIMARY KEY (reader, case_id)
+);
+
 -- The names under which a client knows the scans that it sent, and the grid of its own copy.
 CREATE TABLE aliases (
     name TEXT NOT NULL,

@@ -2,7 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from os import PathLike
 from pathlib import Path
 
@@ -45,6 +45,21 @@ class Workspace:
             for name in ("models", UPLOADS):
                 if (self.folder / name).exists():
                     shutil.copytree(self.folder / name, partial / name, ignore=shutil.ignore_patterns(".*"))
+
+
+def restore(backup: Path, target: Path) -> None:
+    """The backup is only read, so it may lie on a read-only disk."""
+    if not is_workspace(backup):
+        raise InputError(f"{backup} is not a backup of a workspace")
+    files = [path for path in backup.rglob("*") if path.is_file()]
+    with filled_whole(target, last=DATABASE_FILE) as partial:
+        for file in files:
+            copy = partial / file.relative_to(backup)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(file, copy)
+        with closing(Database(partial)) as database:
+            if database.value("PRAGMA integrity_check") != "ok":
+                raise InputError(f"the backup {backup} is damaged")
 
 
 def is_workspace(folder: Path) -> bool:
