@@ -1,7 +1,7 @@
 """Rebuilds every shipped model: python scripts/weights/rebuild.py DATA
 
 DATA holds the data sets `cbis-ddsm` and `cdd-cesm`. Only their `train` rows are used.
-It takes about two hours on one core. Run it again to resume.
+It takes about three hours on one core. Run it again to resume. Then run `measure.py DATA --record` for the card.
 """
 
 import argparse
@@ -26,6 +26,9 @@ CREDIT = (
     "From the train rows of CBIS-DDSM (Lee et al. 2017, doi:10.7937/K9/TCIA.2016.7O02S9CY, CC BY 3.0) and CDD-CESM "
     "(Khaled et al. 2022, doi:10.7937/29kw-ae92, CC BY 4.0), starting from timm's ImageNet MobileNetV3 (Apache-2.0)."
 )
+MASS_NOTE = (
+    "It has seen no tomosynthesis, and was tested on no whole real volume and on no tomosynthesis vendor but Hologic."
+)
 LARGEST_MASS = 0.04  # of the image. Larger masks outline most of a breast, and would swamp a batch's Dice loss.
 
 
@@ -40,13 +43,21 @@ def rebuild_regions(cases: Sequence[Case], work: Path) -> None:
 
 
 def rebuild_masses(cases: Sequence[Case], work: Path) -> None:
-    _ship(_trained(_clean(cases), load_recipe(), work / "mass-default"), [], "It has seen no tomosynthesis.")
+    """The shipped run took its first 30 epochs on a 55-epoch schedule, so expect similar weights, not the same."""
+    clean = _clean(cases)
+    model = _trained(clean, load_recipe("refine", ["name=default"]), work / "mass-default", _first_masses(clean, work))
+    _ship(model, [], MASS_NOTE)
 
 
 def rebuild_clicks(cases: Sequence[Case], work: Path) -> None:
-    parent = _trained(_clean(cases), load_recipe(), work / "mass-default")
+    parent = _first_masses(_clean(cases), work)
     model = _trained(_clean(cases), load_recipe("click"), work / "click-default", parent)
     _ship(model, [], "Its clicks were simulated, and it has seen no tomosynthesis.")
+
+
+def _first_masses(cases: Sequence[Case], work: Path) -> Model:
+    """The parent of both the mass model and the click model. It is not calibrated, so it hands down no scores."""
+    return _trained(cases, load_recipe("default", ["search.calibrate=false"]), work / "first-masses")
 
 
 def _clean(cases: Sequence[Case]) -> list[Case]:
@@ -79,8 +90,8 @@ def main() -> None:
     options = parser.parse_args()
     sets = (read_dataset(options.data / name) for name in ("cbis-ddsm", "cdd-cesm"))
     cases = [case for dataset in sets for case in dataset if case.split == "train"]
-    # Regions come first: validating the mass model uses them.
-    for task, rebuild in (("regions", rebuild_regions), ("mass", rebuild_masses), ("click", rebuild_clicks)):
+    # The mass model comes last: validating it uses the others.
+    for task, rebuild in (("regions", rebuild_regions), ("click", rebuild_clicks), ("mass", rebuild_masses)):
         if options.only in (None, task):
             rebuild(cases, options.work)
 

@@ -1,4 +1,4 @@
-"""Several looks at a flat image, and every other slice of a volume."""
+"""Several looks at a flat image, every other slice of a volume, and redrawn outlines."""
 
 from dataclasses import replace
 
@@ -6,14 +6,16 @@ import msgspec
 import numpy as np
 import pytest
 
-from dbt_mass import InputError, Spacing, load_model
+from dbt_mass import InputError, Spacing, load_model, segment
 from dbt_mass.cohort.phantom import Phantom
+from dbt_mass.imaging.finding import Shape
 from dbt_mass.models.recipe import Search
 from dbt_mass.preprocess.framing import frame
 from dbt_mass.preprocess.resample import resize
 from dbt_mass.segmentation.candidates import find_candidates
 from dbt_mass.segmentation.looks import look_at
 from dbt_mass.segmentation.masses import predict
+from dbt_mass.segmentation.redrawing import redrawn
 
 
 def searching(calls, **search):
@@ -63,3 +65,14 @@ def test_the_best_slice_is_where_the_mass_stands_out_not_where_the_network_is_su
     brightness[20] += 5  # A slice that is brighter all over shows no more.
     (candidate,) = find_candidates(probability, 1.4, 1, brightness)
     assert (candidate.best_slice, candidate.surest_slice) == (9, 22)
+
+
+def test_redrawing_mends_an_outline_but_keeps_scores_and_swallows_no_neighbour(flat):
+    framing, finding = frame(flat.scan), segment(flat.scan).findings[0]
+    x, y = map(int, finding.box.centre)
+    left, right = (replace(finding, shape=Shape.of(np.ones((1, 3, 3), bool), x + by, y)) for by in (-4, 2))
+    (mended,) = redrawn([left], framing)
+    assert mended.box.width == pytest.approx(finding.box.width, rel=0.2)
+    assert mended.size.diameter_px == pytest.approx(finding.size.diameter_px, rel=0.2)
+    assert mended.votes == finding.votes
+    assert redrawn([left, right], framing) == [left, right]

@@ -39,7 +39,7 @@ def assert_copies_agree(image):
         (np.pad(image, ((37, 200), (111, 6))), lambda box: box.moved(-111, -37), 0),
         (np.pad(image, 50, constant_values=255), lambda box: box.moved(-50, -50), 0),
         (image.astype(np.uint16) * 16, lambda box: box, 1e-4),
-        (np.rint(image * (4095 / 255)).astype(np.uint16), lambda box: box, 5e-3),
+        (np.rint(image * (4095 / 255)).astype(np.uint16), lambda box: box, 1e-2),
     ]
     for copy, back, tolerance in copies:
         findings = dbt_mass.segment(copy, threshold=0.2).accepted

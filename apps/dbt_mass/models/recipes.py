@@ -20,7 +20,7 @@ RECIPES = {
             name="refine",
             sampling=Sampling(batch=10, zoom=(0.55, 1.35), lure_share=0.6, blend_share=0.4, slice_share=0.35),
             loss=Loss(peaks=0.5),
-            schedule=Schedule(epochs=55, learning_rate=8e-4),
+            schedule=Schedule(epochs=41, learning_rate=8e-4),
             search=SEARCH,
             cleaning=Cleaning(outline=0.8, redraw=True),
         ),

@@ -24,6 +24,7 @@ from dbt_mass.segmentation.voting import patch_grid, vote
 Progress = Callable[[int, int], object]
 
 USUAL_SLICE_MM = 1.0  # Assumed for grouping slices when the file does not say; never reported.
+AGREEMENT_MM = 2.0
 MOST_CANDIDATES = 20  # and one more for each five slices, unless further ones are likely masses
 
 
@@ -48,6 +49,13 @@ class HeatMap:
         height, width = self.inputs.shape
         pixels = resize(cells, (at.height * self.stride, at.width * self.stride))
         return pixels[: height - at.y * self.stride, : width - at.x * self.stride]
+
+    def agreed(self, z: int, at: Box) -> np.ndarray:
+        """Slice `z`'s cells times those of the surer side in depth. A mass persists, and most false alarms flicker."""
+        cells, gap = self.probability[:, *at.plane], round(AGREEMENT_MM / self.slice_mm)
+        sides = [cells[other] for other in (z - gap, z + gap) if other != z and 0 <= other < len(cells)]
+        agreed: np.ndarray = cells[z] * (np.max(sides, axis=0) if sides else 1)
+        return agreed
 
     def slice(self, z: int) -> np.ndarray:
         """Probabilities on the scan's own grid."""
@@ -106,9 +114,9 @@ def _describe(candidate: Candidate, heat: HeatMap, cleaning: Cleaning) -> Findin
     shape = _on_scan_grid(mask, window.x * heat.stride, window.y * heat.stride, box.z, heat.inputs)
     if shape is None or best not in shape.box.slices or not shape.on(best).any():
         return None
-    surest = heat.probability[candidate.surest_slice][window.plane]
-    top = heat.enlarged(surest * own, window)
-    patches = patch_grid(heat.enlarged(surest, window), Box.around(top >= HILL_LEVEL * top.max()))
+    top = heat.enlarged(heat.probability[candidate.surest_slice][window.plane] * own, window)
+    agreed = heat.enlarged(heat.agreed(candidate.surest_slice, window), window)
+    patches = patch_grid(agreed, Box.around(top >= HILL_LEVEL * top.max()))
     corners = tuple((x, y) for x, y in outline(shape, best).tolist())
     return Finding(shape, best, corners, measure(shape, best, heat.inputs.framing.scan), candidate.peak, vote(patches))
 

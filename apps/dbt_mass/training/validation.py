@@ -20,6 +20,7 @@ from dbt_mass.models.recipes import changed
 
 FALSE_POSITIVES_A_SCAN = 0.5
 UNTUNED = dict.fromkeys(VOTING_SCHEMES, 0.25)  # Stands only if no validation mass is found.
+LEAD = 0.01  # in sensitivity, which another scheme needs to take the place of the usual one
 INHERITED_SCANS = 20  # A few validation scans say little, so a parent's threshold counts as this many.
 
 
@@ -91,7 +92,8 @@ def _tuned(card: Card, outcomes: Sequence[Outcome]) -> Card:
         inherited = card.thresholds.get(scheme, chosen or UNTUNED[scheme])
         thresholds[scheme] = round(own * (chosen or inherited) + (1 - own) * inherited, 8)
         values = figures.values()
-        merit[scheme] = sum(values.get(f"sensitivity_at_{rate}", 0) for rate in FALSE_POSITIVE_RATES)
+        sensitivity = np.mean([values.get(f"sensitivity_at_{rate}", 0) for rate in FALSE_POSITIVE_RATES])
+        merit[scheme] = float(sensitivity) + LEAD * (scheme == card.voting)
     keeps_scheme = card.thresholds and len(outcomes) < INHERITED_SCANS
     voting = card.voting if keeps_scheme else max(merit, key=merit.__getitem__)
     return msgspec.structs.replace(card, thresholds=thresholds, voting=voting)

@@ -1,0 +1,46 @@
+import json
+import shutil
+
+import msgspec
+import numpy as np
+import pytest
+
+from dbt_mass import load_model, segment
+from dbt_mass.models.calibration import Calibration
+from dbt_mass.models.model import SHIPPED
+from dbt_mass.models.recipes import load_recipe
+from dbt_mass.training.validation import UNTUNED, inheriting
+
+
+def test_the_fit_finds_the_chances_that_made_the_hits():
+    rng, truth = np.random.default_rng(0), Calibration(14, -5)
+    shares = rng.uniform(0, 0.5, 4000)
+    fitted = Calibration().fitted(shares, rng.random(4000) < [*map(truth, shares)])
+    for share in (0.05, 0.25, 0.45):
+        assert fitted(share) == pytest.approx(truth(share), abs=0.03)
+
+
+@pytest.mark.parametrize("hits", [[], [True, True], [False, False], [True, False], [False, True]])
+def test_a_few_findings_keep_the_order_and_make_no_step(hits):
+    fitted = Calibration().fitted(np.array([0.1, 0.5][: len(hits)]), np.array(hits, bool))
+    assert 0.005 < fitted(0) < fitted(0.25) < fitted(0.5) < 0.95
+
+
+def test_a_child_takes_its_parents_scale_whole_or_not_at_all():
+    parent = load_model().card
+    fresh = msgspec.structs.replace(parent, thresholds={}, calibration={})
+    child = inheriting(fresh, parent)
+    assert child.calibration
+    assert (child.calibration, child.thresholds) == (parent.calibration, parent.thresholds)
+    raw = inheriting(msgspec.structs.replace(fresh, recipe=load_recipe("default", ["search.calibrate=false"])), parent)
+    assert (raw.calibration, raw.thresholds) == ({}, UNTUNED)
+
+
+def test_a_card_of_format_1_opens_and_keeps_its_raw_shares(flat, tmp_path):
+    folder = shutil.copytree(SHIPPED / "mass-default", tmp_path / "model")
+    card = json.loads((folder / "card.json").read_text())
+    del card["calibration"], card["recipe"]["search"]
+    (folder / "card.json").write_text(json.dumps(card | {"format": 1}))
+    votes = segment(flat.scan, model=folder).findings[0].votes
+    assert votes["majority"] * 49 == pytest.approx(round(votes["majority"] * 49))
+    assert votes["max-probability"] == pytest.approx(0.5, abs=0.02)
