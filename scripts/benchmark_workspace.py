@@ -1,9 +1,11 @@
 """Times annotation through the real server, on the inputs of `benchmark.py`. Run it on an idle machine."""
 
 import argparse
+import cProfile
 import io
 import itertools
 import multiprocessing
+import pstats
 import random
 import socket
 import statistics
@@ -22,10 +24,13 @@ from pydicom import dcmread
 
 from benchmark import OURS, VOLUMES, make_inputs, process
 from dbt_mass.cli.main import main as dbt_mass_command
+from dbt_mass.cohort.dataset import read_dataset
 from dbt_mass.cohort.phantom import Phantom
+from dbt_mass.models.model import load_model
 from dbt_mass.workspace.label_values import MassLabel
 from dbt_mass.workspace.scoring import outdated, rescore
 from dbt_mass.workspace.store import Workspace
+from dbt_mass.workspace.training_plan import fine_tuning
 from simulated_files import write_dataset
 from slicer_stand_in import Slicer, serving
 
@@ -117,6 +122,18 @@ def retraining(_inputs: Path, work: Path) -> None:
     print(f"Retraining on 30 labelled scans: {seconds:.0f} s, {memory:.0f} MB")
 
 
+def data_wait(_inputs: Path, work: Path) -> None:
+    from dbt_mass.training.train import train_on_split
+
+    cases, parent = read_dataset(write_dataset(work / "set", [{"seed": seed} for seed in range(8)])), load_model()
+    with cProfile.Profile() as profile:
+        train_on_split(
+            cases, [], fine_tuning(parent, 0, ["schedule.epochs=2"]), work / "model", parent, report=lambda _: None
+        )
+    spent = {name: entry.cumtime for name, entry in pstats.Stats(profile).get_stats_profile().func_profiles.items()}
+    print(f"Training waits for data {spent['_batches'] / spent['fit']:.1%} of the time")
+
+
 @contextmanager
 def forked_server(workspace: Path, studies: Path) -> Iterator[tuple[str, Callable[[], None]]]:
     """`dbt-mass serve`, from a process that has done its imports already. It listens before it answers."""
@@ -172,7 +189,7 @@ def kills(inputs: Path, work: Path) -> None:
     print(f"{KILLS} kills and restarts: {whole} of {len(acknowledged)} acknowledged labels are whole")
 
 
-PARTS = {part.__name__: part for part in (clicks, volumes, many_cases, retraining, kills)}
+PARTS = {part.__name__: part for part in (clicks, volumes, many_cases, retraining, data_wait, kills)}
 
 
 def main() -> None:

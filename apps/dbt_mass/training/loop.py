@@ -1,8 +1,10 @@
 """The one training loop. A step depends only on the seed and its number, so a resumed run ends the same."""
 
+import itertools
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +18,8 @@ from dbt_mass.errors import InputError
 from dbt_mass.models.recipe import Recipe, Schedule
 from dbt_mass.training.team import Team
 
-Sampler = Callable[[np.random.Generator], tuple[torch.Tensor, torch.Tensor]]
+Batch = tuple[torch.Tensor, torch.Tensor]
+Sampler = Callable[[np.random.Generator], Batch]
 Progress = Callable[[int, int], object]  # steps done, and in all
 
 WARM_UP = 0.03  # of the steps
@@ -49,12 +52,13 @@ class Run:
         schedule = self.recipe.schedule
         each = schedule.steps_per_epoch
         loss.to(self.device)
+        batches = self._batches(sampler, range(self.epoch * each, schedule.steps))
         hidden = None if self.team.leads else True
         with tqdm(total=schedule.steps, initial=self.epoch * each, desc="Training", unit="step", disable=hidden) as bar:
             while self.epoch < schedule.epochs:
                 started, total = time.monotonic(), 0.0
                 for step in range(self.epoch * each, (self.epoch + 1) * each):
-                    total += self._step(step, sampler, loss)
+                    total += self._step(step, next(batches), loss)
                     bar.update()
                     if progress:
                         progress(step + 1, schedule.steps)
@@ -65,8 +69,18 @@ class Run:
                 report(f"Epoch {self.epoch} of {schedule.epochs}: loss {total / each:.3f}, {self.seconds:.0f} s so far")
         return self.average.module.eval()
 
-    def _step(self, step: int, sampler: Sampler, loss: nn.Module) -> float:
-        images, labels = sampler(np.random.default_rng((self.recipe.seed, step, self.team.rank)))
+    def _batches(self, sampler: Sampler, steps: range) -> Iterator[Batch]:
+        """Each is drawn while the one before it trains. Not so for clicks, which the network's own answers place."""
+        seeds = (np.random.default_rng((self.recipe.seed, step, self.team.rank)) for step in steps)
+        if self.recipe.task == "click":
+            yield from map(sampler, seeds)
+            return
+        with ThreadPoolExecutor(1) as pool:
+            drawing = itertools.chain((pool.submit(sampler, rng) for rng in seeds), [None])
+            yield from (batch.result() for batch, _ in itertools.pairwise(drawing) if batch)
+
+    def _step(self, step: int, batch: Batch, loss: nn.Module) -> float:
+        images, labels = batch
         self.optimizer.param_groups[0]["lr"] = learning_rate(self.recipe.schedule, step)
         self.optimizer.zero_grad()
         logits = self._in_step(images.to(self.device, memory_format=torch.channels_last))
