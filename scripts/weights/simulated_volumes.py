@@ -49,7 +49,7 @@ def simulate(cases: Sequence[Case], seed: int, masses: int = 3, widths_mm: tuple
     voxels = _tissue([_texture(*film, body.shape) for film in films], rng)
     room = cv2.distanceTransform(np.pad(body, 1).astype(np.uint8), cv2.DIST_L2, 5)[1:-1, 1:-1] * PIXEL_MM
     boxes, widths = [], []
-    for width in np.exp(rng.uniform(*np.log(widths_mm), masses)).tolist():
+    for width in np.exp(rng.uniform(math.log(widths_mm[0]), math.log(widths_mm[1]), masses)).tolist():
         if len(free := np.argwhere(room > width / 2 + 4)):
             y, x = rng.choice(free).tolist()
             boxes.append(_add(voxels, _cutting(cases, rng), (x, y, int(rng.integers(8, DEPTH - 8))), width, rng))

@@ -14,7 +14,7 @@ from dbt_mass.preprocess.framing import frame
 from dbt_mass.preprocess.resample import resize
 from dbt_mass.segmentation.candidates import find_candidates
 from dbt_mass.segmentation.looks import look_at
-from dbt_mass.segmentation.masses import predict
+from dbt_mass.segmentation.masses import find_masses, predict
 from dbt_mass.segmentation.redrawing import redrawn
 
 
@@ -76,3 +76,12 @@ def test_redrawing_mends_an_outline_but_keeps_scores_and_swallows_no_neighbour(f
     assert mended.size.diameter_px == pytest.approx(finding.size.diameter_px, rel=0.2)
     assert mended.votes == finding.votes
     assert redrawn([left, right], framing) == [left, right]
+
+
+def test_a_spot_on_one_slice_alone_gets_fewer_votes_than_one_that_persists(phantom):
+    heat, model = predict(frame(phantom.scan), load_model()), load_model()
+    probability = np.zeros_like(heat.probability)
+    probability[10, 30:38, 20:28], probability[8:13, 60:68, 20:28] = 0.99, 0.9
+    brief, lasting = find_masses(replace(heat, probability=probability), model.card.recipe.cleaning)
+    assert brief.votes["max-probability"] == 0
+    assert lasting.votes["max-probability"] == pytest.approx(0.81 / 1.81, abs=0.01)

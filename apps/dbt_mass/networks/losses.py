@@ -55,7 +55,7 @@ def peak_surprise(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
 
     A small mass counts as much as a large one, and a small false alarm too, which no loss over pixels gives.
     """
-    cells = logits.shape[-2:]
+    cells = logits.shape[-2], logits.shape[-1]
     on_mass = functional.adaptive_avg_pool2d((labels == 1).float(), cells) > 0.5
     labelled = functional.adaptive_max_pool2d((labels > 0).float(), cells)
     clear = functional.max_pool2d(labelled, 2 * CLEARANCE + 1, 1, CLEARANCE) == 0
