@@ -12,7 +12,7 @@ from dbt_mass.errors import InputError
 from dbt_mass.server import hosting
 from dbt_mass.server.guard import LOOPBACK, KeyGuard, LoopbackGuard
 from dbt_mass.workspace.annotators import keys_for
-from dbt_mass.workspace.choosing import STRATEGIES
+from dbt_mass.workspace.choosing import DEFAULT_STRATEGY
 from dbt_mass.workspace.desk import Desk
 from dbt_mass.workspace.store import Workspace
 from dbt_mass.workspace.uploads import tidy_uploads
@@ -70,7 +70,7 @@ def _working(desk: Desk, clear_cache: Callable[[], None]) -> Iterator[None]:
     tidy_uploads(desk.workspace)
     desk.background.start()
     try:
-        desk.prepare_ahead(next(iter(STRATEGIES)))
+        desk.prepare_ahead(DEFAULT_STRATEGY)
         desk.jobs.resume()
         yield
     finally:

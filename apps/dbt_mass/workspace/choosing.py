@@ -12,15 +12,16 @@ from dbt_mass.workspace.scores import Score
 from dbt_mass.workspace.store import Workspace
 from dbt_mass.workspace.strategies import CHOICES, Scored
 
-# The first is the default.
+# Menus start with the first, which measured best.
 STRATEGIES = {
+    "diverse": "The case least like the labelled ones, from the hospital with the fewest labels.",
     "random": "Any unlabelled case.",
     "likely-mass": "At random among the cases in which the model finds a mass.",
     "uncertainty": "A case that the model doubts, spread over hospitals and over both of its answers.",
-    "diverse": "The case least like the labelled ones, from the hospital with the fewest labels.",
     "review": "Labels that conflict, then those that the model disputes most.",
     "worklist": "The next unlabelled case of the list given to `dbt-mass worklist`.",
 }
+DEFAULT_STRATEGY = next(iter(STRATEGIES))
 LOCKED = "test"  # Not a strategy: the queue of a study's locked test cases.
 SAMPLE = 2000  # A strategy weighs this many scored cases, drawn at random.
 DISPUTED = 0.5
@@ -45,7 +46,7 @@ class Chooser:
         self._workspace, self._rng = workspace, np.random.default_rng()
 
     def pick(self, strategy: str, reader: str, avoid: Collection[str] = (), ready: Pick | None = None) -> Pick | None:
-        """`ready` is an earlier pick by this strategy. It stands if it is still free and its scores are current."""
+        """`ready` is an earlier pick by this strategy. It stands if it is still free and no outdated score chose it."""
         if strategy not in (*STRATEGIES, LOCKED):
             raise InputError(f"the strategy must be one of {', '.join(STRATEGIES)}")
         model = self._workspace.models.current("mass").version
@@ -65,7 +66,7 @@ class Chooser:
             disputed = Pick(worst.id, model) if worst and worst.score.dispute >= DISPUTED else None
             return first(f"id IN ({CONFLICTS}) LIMIT 1") or disputed
         needs_scores = strategy not in ("random", LOCKED)
-        is_current = ready and ready.scored_by == (model if needs_scores else None)
+        is_current = ready and ready.scored_by in (None, model)
         if ready and is_current and first(f"{UNLABELLED} AND id = ?", ready.case_id):
             return ready
         if needs_scores and (pool := self._scored(model, f"{free} AND {UNLABELLED}", values)):

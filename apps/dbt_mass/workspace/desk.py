@@ -9,7 +9,7 @@ from dbt_mass.imaging.segmentation import Segmentation
 from dbt_mass.segmentation.clicks import Voxel
 from dbt_mass.workspace.background import Background
 from dbt_mass.workspace.cases import StoredCase
-from dbt_mass.workspace.choosing import Chooser, Pick
+from dbt_mass.workspace.choosing import DEFAULT_STRATEGY, Chooser, Pick
 from dbt_mass.workspace.jobs import Jobs
 from dbt_mass.workspace.label_values import Kind, Label, MassLabel, RegionLabel, kind_of
 from dbt_mass.workspace.labels import Version
@@ -53,7 +53,7 @@ class Desk:
         while len(unreachable) < MOST_UNREACHABLE:
             with self.workspace.database.transaction():
                 self._readings.move_on(reader)
-                pick = self._chooser.pick(strategy, reader, unreachable, self._ready.pop(strategy, None))
+                pick = self._chooser.pick(strategy, reader, unreachable, self._take_ready(strategy))
                 if pick is None:
                     self._readings.forget_skips(reader)
                     break
@@ -184,6 +184,12 @@ class Desk:
     def unconfirmed(self, reader: str, case_id: str) -> list[Kind]:
         """The kinds whose proposal the reader was shown and has not yet made their own."""
         return (self._readings.shown(reader, case_id) or Shown()).proposed
+
+    def _take_ready(self, strategy: str) -> Pick | None:
+        """Before there are scores, the default strategy's pick is as random as any."""
+        default = self._ready.get(DEFAULT_STRATEGY)
+        spare = default if strategy == "random" and default and default.scored_by is None else None
+        return self._ready.pop(strategy, spare)
 
     def _earlier(self, stored: StoredCase, kind: Kind, afresh: bool) -> Outline | None:
         version = self.workspace.labels.latest(stored.id, kind)
