@@ -88,7 +88,7 @@ def test_scores_name_their_model_and_find_a_disputed_label(workspace, untrained,
     assert (ids[2], version) in [
         (pick.case_id, pick.scored_by) for pick in iter(lambda: desk.next("Di", "review"), None)
     ]
-    desk.save("Di", ids[2], [MassLabel((moved,))])
+    desk.save("Di", ids[2], [desk.masses("Di", ids[2]).label])
     assert outdated(workspace) == [ids[2]]
     rescore(workspace, ids[2])
     assert ids[2] not in all_of(desk, "review", "Ed")

@@ -23,7 +23,7 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.option(
     "--recipe",
     metavar="NAME|FILE",
-    help="default or lai2020 for masses, regions or zhou2022 for regions, or a TOML file.  "
+    help="default, refine or lai2020 for masses, regions or zhou2022 for regions, or a TOML file.  "
     "[default: default; with a workspace, fine-tune]",
 )
 @options.training

@@ -24,7 +24,7 @@ def _plain(value: object) -> object:
         case Path():
             return [_state(path) for path in (sorted(value.rglob("*")) if value.is_dir() else files_of(value))]
         case Model(card=card):
-            return card.weights_sha256, card.recipe, card.voting, card.thresholds
+            return card.weights_sha256, card.recipe, card.voting, card.thresholds, card.calibration
         case str():
             return os.fsencode(value)
         case list() | tuple():
