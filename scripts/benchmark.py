@@ -120,6 +120,7 @@ def other_work(inputs: Path, work: Path) -> None:
     """Other formats, sizes and commands, once each."""
     import numpy as np
     from PIL import Image
+    from pydicom import dcmread, uid
 
     import dbt_mass
     from dbt_mass.cohort.phantom import Phantom
@@ -133,7 +134,10 @@ def other_work(inputs: Path, work: Path) -> None:
     Image.fromarray(Phantom(3, (1, 5355, 4915)).scan.slice().astype(np.uint16)).save(work / "26-megapixels.png")
     for name in ("paper.nii.gz", "series", "series.zip", "26-megapixels.png"):
         print(f"segment {name}: {process(*OURS, 'segment', work / name, '--out', work / 'out')[0]:.2f} s", flush=True)
-    seconds, _ = process(*OURS, "segment", inputs / "hologic.dcm", "--dicom", "--out", work / "out")
+    header = dcmread(inputs / "hologic.dcm")
+    header.StudyInstanceUID = uid.generate_uid()
+    header.save_as(work / "in-a-study.dcm")
+    seconds, _ = process(*OURS, "segment", work / "in-a-study.dcm", "--dicom", "--out", work / "out")
     print(f"segment hologic.dcm --dicom: {seconds:.2f} s")
     for count, depth in ((20, 1), (200, 1), (5, 40)):
         dataset = write_dataset(work / f"set-{count}", [{"seed": seed} for seed in range(count)], depth)

@@ -71,10 +71,10 @@ def one_visitor(page: Page, flat: Path, volume: Path, repeats: int) -> None:
 
 
 def many_visitors(browser: BrowserContext, server: Server, volume: Path, rounds: int) -> None:
-    process, pages = (
-        psutil.Process(server.process.pid),
-        [visit(browser.new_page(), server.url) for _ in range(VISITORS)],
-    )
+    # Each has a browser of their own: one browser holds only six connections to a server, and a tab keeps one.
+    assert browser.browser is not None
+    pages = [visit(browser.browser.new_page(), server.url) for _ in range(VISITORS)]
+    process = psutil.Process(server.process.pid)
     for turn in range(rounds):
         names = [f"visitor-{index}-round-{turn}" for index in range(VISITORS)]
         for page, name in zip(pages, names, strict=True):

@@ -34,7 +34,7 @@ from dbt_mass.workspace.training_plan import fine_tuning
 from simulated_files import write_dataset
 from slicer_stand_in import Slicer, serving
 
-READING_SECONDS = 25  # A reader's time on a volume, in which the server prepares the next.
+READING_SECONDS = 35  # A reader's time on a volume, in which the server prepares the next.
 CASES, KILLS = 10_000, 50
 
 

@@ -11,6 +11,7 @@ from typing import Annotated, Any
 import msgspec
 from fastapi import APIRouter, Body, Depends, FastAPI, Form, HTTPException, Request, UploadFile
 from fastapi.responses import FileResponse, JSONResponse, Response
+from starlette.background import BackgroundTask
 from urllib3 import encode_multipart_formdata
 
 from dbt_mass.errors import InputError, one_line
@@ -95,6 +96,7 @@ def datastore(caller: Calling, output: str = "stats") -> Response:
 def download_image(caller: Calling, image: str) -> Response:
     path = caller.datastore.download(caller.handle(image).case_id).path
     response = FileResponse(path, media_type=BINARY, filename=path.name)
+    response.background = BackgroundTask(caller.desk.background.transfer())
     response.chunk_size = 2**22  # The default of 64 KB takes seconds over a volume.
     return response
 

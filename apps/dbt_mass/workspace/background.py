@@ -15,6 +15,8 @@ from dbt_mass.workspace.scoring import outdated, rescore
 from dbt_mass.workspace.store import Workspace
 
 QUIET_SECONDS = 2.0
+SETTLE_SECONDS = 4.0  # after a case is handed out, for its download to begin
+LONGEST_TRANSFER_SECONDS = 120.0  # One that was broken off never says that it has ended.
 MOST_WAITING = 4  # Older work is for cases that their readers have already left.
 
 log = logging.getLogger(__name__)
@@ -28,6 +30,7 @@ class Background:
         self._waiting: queue.Queue[Callable[[], None]] = queue.Queue()
         self._busy_until, self._stopped = 0.0, threading.Event()
         self._threads = [threading.Thread(target=loop, daemon=True) for loop in (self._prepare, self._score)]
+        self._transfers: dict[object, float] = {}
         self.also_prepare: list[Callable[[OpenCase], object]] = []
 
     def start(self) -> None:
@@ -49,6 +52,20 @@ class Background:
 
     def hold_back(self) -> None:
         self._busy_until = time.monotonic() + QUIET_SECONDS
+
+    def transfer(self) -> Callable[[], object]:
+        """Notes that a scan is being sent. Call the result when it is."""
+        token, now = object(), time.monotonic()
+        self._transfers = {other: end for other, end in self._transfers.copy().items() if end > now}
+        self._transfers[token] = now + LONGEST_TRANSFER_SECONDS
+        return lambda: self._transfers.pop(token, None)
+
+    def let_readers_load(self) -> None:
+        """Decoding one volume while another is sent makes the sending ten times slower."""
+        settled = time.monotonic() + SETTLE_SECONDS
+        while not self._stopped.wait(0.1):
+            if time.monotonic() > max([min(settled, self._busy_until), *self._transfers.copy().values()]):
+                return
 
     def _prepare(self) -> None:
         for work in iter(self._waiting.get, None):

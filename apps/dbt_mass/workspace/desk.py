@@ -74,6 +74,8 @@ class Desk:
         def prepare() -> None:
             if pick := self._chooser.pick(strategy, reader, ready=self._ready.get(strategy)):
                 self._ready[strategy] = pick
+                if self.workspace.cases[pick.case_id].facts.shape[0] > 1:
+                    self.background.let_readers_load()
                 self._prepare(pick.case_id)
 
         self.background.submit(prepare)
