@@ -3,10 +3,13 @@ from dataclasses import replace
 
 import pytest
 
+from dbt_mass.cohort.case import Mark
 from dbt_mass.errors import InputError
+from dbt_mass.imaging.box import Box
 from dbt_mass.models.card import read_card
 from dbt_mass.workspace import model_store, promotion
 from dbt_mass.workspace.importing import import_path
+from dbt_mass.workspace.label_values import MassLabel
 from dbt_mass.workspace.promotion import Gap
 from dbt_mass.workspace.retraining import retrain
 from dbt_mass.workspace.store import Workspace
@@ -54,6 +57,17 @@ def test_five_labels_train_a_model_that_is_kept_and_can_be_shared(cli, workspace
     assert cli("models", "rollback", "--task", task, *where).exit_code == 0
     assert workspace.models.current(task).version == before.version
     assert "nothing to roll back" in cli("models", "rollback", "--task", task, *where).stderr
+
+
+def test_boxes_alone_train_and_negatives_alone_say_why_not(workspace, tmp_path):
+    ids = import_path(workspace, write_dataset(tmp_path / "set", [{"seed": n, "masses": 0} for n in range(5)])).case_ids
+    with pytest.raises(InputError, match="no training scan has a mass"):
+        retrain(workspace, Request(changes=BRIEF))
+    for case_id in ids:
+        if workspace.cases[case_id].split == "train":
+            workspace.labels.add(case_id, MassLabel(boxes=(Mark(Box(40, 180, 30, 30)),)), "Ana")
+    retrain(workspace, Request(changes=BRIEF))
+    assert "From 4 labelled scans. Not promoted: too few" in workspace.models.all("mass")[-1].note
 
 
 def test_what_keeps_a_model_from_promotion():

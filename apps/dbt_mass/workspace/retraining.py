@@ -27,6 +27,7 @@ def _retrain(workspace: Workspace, request: Request, hospitals: set[str], record
     from dbt_mass.training.train import train_on_split
 
     models, folder = workspace.models, workspace.folder / TRAINING / request.task
+    folder.mkdir(exist_ok=True)
     current = models.load(request.task)
     labelled = labelled_cases(workspace, request.task, folder / "labels", ("train", "validation"))
     cases = [case for case in labelled if request.task == "regions" or case.teaches_masses]
