@@ -6,9 +6,10 @@ from scipy import ndimage
 
 from dbt_mass.errors import InputError
 from dbt_mass.evaluation.overlap import Confusion
+from dbt_mass.imaging.finding import drawn
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.segmentation.clicks import Clicker
-from dbt_mass.segmentation.shapes import deepest, drawn, shapes_in
+from dbt_mass.segmentation.shapes import deepest, shapes_in
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 import dbt_mass
 from dbt_mass.cohort.phantom import Phantom
-from dbt_mass.segmentation.shapes import drawn
+from dbt_mass.imaging.finding import drawn
 from dbt_mass.server.guard import KeyGuard
 from dbt_mass.workspace.desk import Desk
 from dbt_mass.workspace.importing import import_path

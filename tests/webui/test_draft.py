@@ -2,9 +2,8 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from dbt_mass.imaging.finding import Shape
+from dbt_mass.imaging.finding import Shape, drawn
 from dbt_mass.imaging.scan import Scan
-from dbt_mass.segmentation.shapes import drawn
 from dbt_mass_webui.draft import Draft, Item, stroke_shape
 
 SCAN = Scan.from_array(np.zeros((4, 40, 30)))

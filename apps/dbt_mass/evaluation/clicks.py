@@ -6,12 +6,12 @@ import numpy as np
 
 from dbt_mass.cohort.dataset import Case
 from dbt_mass.cohort.labels import read_mass_mask
-from dbt_mass.imaging.finding import Shape
+from dbt_mass.imaging.finding import Shape, drawn
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.models.model import Model
 from dbt_mass.parallel import in_parallel
 from dbt_mass.segmentation.clicks import Clicker, Voxel
-from dbt_mass.segmentation.shapes import deepest, drawn, edge_distance, shapes_in
+from dbt_mass.segmentation.shapes import deepest, edge_distance, shapes_in
 
 CLICKS = 3
 SLOPPY = 0.7  # In training, a click lands anywhere this deep in the error, as a share of the deepest.

@@ -31,14 +31,12 @@ def write_nifti(scan: Scan, path: Path) -> None:
 
 
 def _header(scan: Scan, stored: np.dtype) -> bytearray:
-    sides = [scan.shape[2], scan.shape[1]]
-    sides.insert(scan.slice_axis, scan.depth)
     affine = affine_of(scan)
     sizes = np.linalg.norm(affine[:3, :3], axis=0)
     handedness, quaternion = _turn(affine[:3, :3])
     header = bytearray(DATA_OFFSET)
     struct.pack_into("<i", header, 0, HEADER_SIZE)
-    struct.pack_into("<8h", header, 40, 3, *sides, 1, 1, 1, 1)
+    struct.pack_into("<8h", header, 40, 3, *scan.file_sides, 1, 1, 1, 1)
     struct.pack_into("<2h", header, 70, TYPE_CODES[stored.str[1:]], 8 * stored.itemsize)
     struct.pack_into("<8f", header, 76, handedness, *sizes, 1, 1, 1, 1)
     struct.pack_into("<3f", header, 108, DATA_OFFSET, 1, 0)  # then the values' slope and intercept

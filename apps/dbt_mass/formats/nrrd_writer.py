@@ -38,15 +38,13 @@ def nrrd_pieces(scan: Scan, compress: bool) -> Iterator[bytes | memoryview]:
 
 
 def _header(scan: Scan, stored: np.dtype, compress: bool) -> bytes:
-    sides = [scan.shape[2], scan.shape[1]]
-    sides.insert(scan.slice_axis, scan.depth)
     in_lps = (affine_of(scan)[:3].T * (-1, -1, 1) + 0.0).tolist()
     *axes, origin = (f"({','.join(map(repr, vector))})" for vector in in_lps)
     fields = {
         "type": FLOATS.get(stored.name, stored.name),
         "dimension": 3,
         "space": "left-posterior-superior",
-        "sizes": " ".join(map(str, sides)),
+        "sizes": " ".join(map(str, scan.file_sides)),
         "space directions": " ".join(axes),
         "kinds": "domain domain domain",
         "endian": "little",

@@ -1,12 +1,13 @@
 """One candidate mass."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
 from dbt_mass.imaging.box import Box
+from dbt_mass.imaging.scan import Scan
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,19 @@ class Shape:
         """The mask inside the box on slice `z`, which must be one of the box's slices."""
         rows = np.frombuffer(self.bits, np.uint8).reshape(self.box.depth, self.box.height, -1)
         return np.unpackbits(rows[self.box.slices.index(z)], axis=-1, count=self.box.width).view(bool)
+
+
+def drawn(shapes: Sequence[Shape], scan: Scan) -> Scan:
+    """1 inside the shapes, on the scan's grid."""
+
+    def draw(z: int, _halvings: int) -> np.ndarray:
+        mask = np.zeros(scan.shape[1:], np.uint8)
+        for shape in shapes:
+            if z in shape.box.slices:
+                mask[shape.box.plane] |= shape.on(z)
+        return mask
+
+    return replace(scan, decode=draw)
 
 
 @dataclass(frozen=True)

@@ -79,6 +79,13 @@ class Scan:
         return self.shape[0]
 
     @property
+    def file_sides(self) -> list[int]:
+        """The sides in the order of the file's own indices."""
+        sides = [self.shape[2], self.shape[1]]
+        sides.insert(self.slice_axis, self.depth)
+        return sides
+
+    @property
     def is_volume(self) -> bool:
         return self.depth > 1
 

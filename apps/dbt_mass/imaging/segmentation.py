@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Self
 
-import numpy as np
-
 from dbt_mass.errors import InputError
-from dbt_mass.imaging.finding import Finding
+from dbt_mass.imaging.finding import Finding, drawn
 from dbt_mass.imaging.scan import Scan
 
 BACKGROUND, BREAST, PECTORAL = 0, 1, 2
@@ -67,12 +65,4 @@ class Segmentation:
     @property
     def mass(self) -> Scan:
         """1 inside accepted masses, on the scan's grid. Use `.slice(z)` or `.array()`."""
-
-        def draw(z: int, _halvings: int) -> np.ndarray:
-            mask = np.zeros(self.scan.shape[1:], np.uint8)
-            for finding in self.accepted:
-                if z in finding.box.slices:
-                    mask[finding.box.plane] |= finding.shape.on(z)
-            return mask
-
-        return replace(self.scan, decode=draw)
+        return drawn([finding.shape for finding in self.accepted], self.scan)

@@ -42,8 +42,7 @@ class Handle:
             raise InputError(f"the label is on a wrong grid: it is {found} voxels, and its scan is {wanted}")
         if label.affine is None:
             return
-        ends = [scan.shape[2] - 1, scan.shape[1] - 1]
-        ends.insert(scan.slice_axis, scan.depth - 1)
+        ends = [side - 1 for side in scan.file_sides]
         corners = np.array([(*corner, 1) for corner in itertools.product(*((0, end) for end in ends))]).T
         if not np.allclose(np.linalg.solve(affine_of(scan), label.affine @ corners), corners, atol=TOLERANCE):
             raise InputError("the label is on a wrong grid: its spacing, origin or direction is not its scan's")

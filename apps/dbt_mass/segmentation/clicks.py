@@ -14,6 +14,7 @@ from dbt_mass.models.model import ModelChoice, load_model
 from dbt_mass.preprocess.framing import frame
 from dbt_mass.preprocess.resample import disc
 from dbt_mass.segmentation.clicks_window import Point, Windows
+from dbt_mass.segmentation.masses import slice_mm_of
 from dbt_mass.segmentation.shapes import clearance, deepest, intersection, radius, union
 
 Voxel = tuple[int, int, int]  # (x, y, z)
@@ -22,7 +23,6 @@ MOST_CLICKS = 100
 JOIN_MM = 5.0  # A click this near a mass, or within its radius, adds to it; a farther one starts another.
 CORE = 0.7  # of the radius. A removing click deeper than this rejects the mass, or the slice, as a whole.
 FADED = 0.6  # of the contrast on the clicked slice
-USUAL_SLICE_MM = 1.0
 
 
 @dataclass
@@ -44,7 +44,7 @@ class Clicker:
     def __init__(self, scan: Scan, model: ModelChoice = None, device: str = "auto") -> None:
         self._scan = scan
         self._windows = Windows(frame(scan), load_model(model, "click", device))
-        self._slice_mm = scan.spacing.z if scan.spacing and scan.spacing.z else USUAL_SLICE_MM
+        self._slice_mm = slice_mm_of(self._windows.framing)
 
     def prepare(self) -> None:
         """Decodes the slices now, so that the first click need not."""

@@ -42,7 +42,7 @@ class HeatMap:
 
     @property
     def slice_mm(self) -> float:
-        return _slice_mm(self.inputs.framing)
+        return slice_mm_of(self.inputs.framing)
 
     def enlarged(self, cells: np.ndarray, at: Box) -> np.ndarray:
         """The cells of the window `at`, as pixels of the network's input."""
@@ -66,7 +66,7 @@ class HeatMap:
 def predict(framing: Framing, model: Model, progress: Progress | None = None) -> HeatMap:
     """Streams the slices through the network. `progress(done, total)` is called after each."""
     inputs, search = Inputs(framing, model.card.recipe.preprocess), model.card.recipe.search
-    depth, cells, slice_mm = framing.scan.depth, cells_of(inputs.shape, model), _slice_mm(framing)
+    depth, cells, slice_mm = framing.scan.depth, cells_of(inputs.shape, model), slice_mm_of(framing)
     step = max(int(search.step_mm / slice_mm + 0.1), 1)
     seen, looks = {*range(0, depth, step), depth - 1}, 1 if framing.scan.is_volume else search.looks
     probability, brightness = np.empty((2, depth, *cells), np.float32)
@@ -131,6 +131,6 @@ def _on_scan_grid(mask: np.ndarray, x: int, y: int, z: int, inputs: Inputs) -> S
     return Shape.of(framing.orientation.undo(full), left, top, target.z) if full.any() else None
 
 
-def _slice_mm(framing: Framing) -> float:
+def slice_mm_of(framing: Framing) -> float:
     spacing = framing.scan.spacing
     return spacing.z if spacing and spacing.z else USUAL_SLICE_MM

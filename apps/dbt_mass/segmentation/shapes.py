@@ -12,19 +12,6 @@ from dbt_mass.imaging.finding import Shape
 from dbt_mass.imaging.scan import Scan
 
 
-def drawn(shapes: Sequence[Shape], scan: Scan) -> Scan:
-    """1 inside the shapes, on the scan's grid."""
-
-    def draw(z: int, _halvings: int) -> np.ndarray:
-        mask = np.zeros(scan.shape[1:], np.uint8)
-        for shape in shapes:
-            if z in shape.box.slices:
-                mask[shape.box.plane] |= shape.on(z)
-        return mask
-
-    return replace(scan, decode=draw)
-
-
 def shapes_in(mask: Scan) -> list[Shape]:
     """The connected parts of a mask's non-zero voxels, found a slice at a time."""
     finished: list[list[Shape]] = []

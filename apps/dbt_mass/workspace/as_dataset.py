@@ -11,9 +11,9 @@ from PIL import Image
 
 from dbt_mass.cohort.case import Case
 from dbt_mass.formats.nifti_writer import write_nifti
+from dbt_mass.imaging.finding import drawn
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.parallel import in_parallel
-from dbt_mass.segmentation.shapes import drawn
 from dbt_mass.workspace.cases import StoredCase
 from dbt_mass.workspace.label_values import Kind, Label, MassLabel
 from dbt_mass.workspace.store import Workspace

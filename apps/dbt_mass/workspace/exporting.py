@@ -6,8 +6,8 @@ from pathlib import Path
 from dbt_mass.cohort.progress import ScanProgress
 from dbt_mass.errors import InputError
 from dbt_mass.formats.spreadsheet import write_csv
+from dbt_mass.imaging.finding import drawn
 from dbt_mass.parallel import in_parallel
-from dbt_mass.segmentation.shapes import drawn
 from dbt_mass.workspace.arrivals import VERSIONS_TABLE
 from dbt_mass.workspace.as_dataset import as_case, write_pixels
 from dbt_mass.workspace.cases import StoredCase

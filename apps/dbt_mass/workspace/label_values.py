@@ -9,10 +9,10 @@ from isal import isal_zlib
 
 from dbt_mass.cohort.case import Mark
 from dbt_mass.imaging.box import Box
-from dbt_mass.imaging.finding import Shape
+from dbt_mass.imaging.finding import Shape, drawn
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.parallel import in_parallel
-from dbt_mass.segmentation.shapes import drawn, shapes_in
+from dbt_mass.segmentation.shapes import shapes_in
 
 Kind = Literal["mass", "regions"]
 MASS, UNSURE = 1, 2
