@@ -7,6 +7,8 @@ from torch.nn import functional
 
 CLEARANCE = 3  # cells
 DOUBT = 0.01  # Some labels are misplaced and some masses unlabelled, so no one peak may cost without limit.
+TEMPERATURE = 2.0  # Softens a teacher's answers, so that its faint suspicions teach too.
+BLOCK = 8  # cells
 
 
 class SegmentationLoss(nn.Module):
@@ -61,8 +63,18 @@ def peak_surprise(logits: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
     clear = functional.max_pool2d(labelled, 2 * CLEARANCE + 1, 1, CLEARANCE) == 0
     smooth = functional.avg_pool2d(logits.contiguous(), 3, 1, 1, count_include_pad=False)
     hit, alarm = (smooth.masked_fill(~where, -torch.inf).amax((1, 2, 3)) for where in (on_mass, clear))
-    right = torch.cat([hit[on_mass.any((1, 2, 3))], -alarm]).sigmoid()
+    right = torch.cat([hit.where(on_mass.any((1, 2, 3)), torch.inf), -alarm]).sigmoid()
     return -(DOUBT + (1 - DOUBT) * right).log().sum() / len(logits)
+
+
+def imitation(logits: torch.Tensor, taught: torch.Tensor) -> torch.Tensor:
+    """How far a mass network's answers are from a teacher's: cell by cell, and in each block's highest point."""
+
+    def divergence(ours: torch.Tensor, theirs: torch.Tensor) -> torch.Tensor:
+        target, surprise = (theirs / TEMPERATURE).sigmoid(), functional.binary_cross_entropy_with_logits
+        return TEMPERATURE**2 * (surprise(ours / TEMPERATURE, target) - surprise(theirs / TEMPERATURE, target))
+
+    return 2 * divergence(logits, taught) + divergence(*(functional.max_pool2d(it, BLOCK) for it in (logits, taught)))
 
 
 def balanced_weights(class_pixels: torch.Tensor) -> torch.Tensor:

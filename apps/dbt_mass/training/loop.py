@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from tqdm import tqdm
 
 from dbt_mass.errors import InputError
 from dbt_mass.models.recipe import Recipe, Schedule
+from dbt_mass.networks.losses import imitation
 from dbt_mass.parallel import Progress
 from dbt_mass.training.team import Team
 
@@ -27,12 +28,26 @@ AVERAGE_OVER = 0.04  # of the steps
 
 
 class Run:
-    """A network in training, saved to `checkpoint` after each epoch and picked up from there."""
+    """A network in training, saved to `checkpoint` after each epoch and picked up from there.
 
-    def __init__(self, network: nn.Module, recipe: Recipe, checkpoint: Path, device: str, team: Team) -> None:
+    `teachers` take turns, a step each, which on average teaches their mean answer at the cost of one.
+    """
+
+    def __init__(
+        self,
+        network: nn.Module,
+        recipe: Recipe,
+        checkpoint: Path,
+        device: str,
+        team: Team,
+        teachers: Sequence[nn.Module] = (),
+    ) -> None:
         self.recipe, self.checkpoint, self.device, self.team = recipe, checkpoint, device, team
         schedule = recipe.schedule
-        self.network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.network, *self._teachers = (
+            each.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+            for each in (network.train(not schedule.keep_statistics), *(teacher.eval() for teacher in teachers))
+        )
         decay = max(1 - 1 / (AVERAGE_OVER * schedule.steps), 0) if schedule.average_weights else 0
         self.average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
         self.optimizer = torch.optim.AdamW(
@@ -83,8 +98,13 @@ class Run:
         images, labels = batch
         self.optimizer.param_groups[0]["lr"] = learning_rate(self.recipe.schedule, step)
         self.optimizer.zero_grad()
-        logits = self._in_step(images.to(self.device, memory_format=torch.channels_last))
+        images = images.to(self.device, memory_format=torch.channels_last)
+        logits = self._in_step(images)
         value = loss(logits, labels.to(self.device))
+        if self._teachers:
+            with torch.no_grad():
+                taught = self._teachers[step % len(self._teachers)](images)
+            value = value + self.recipe.loss.imitation * imitation(logits, taught)
         mean = self.team.mean(value)
         if not math.isfinite(mean):
             raise InputError("training diverged; lower schedule.learning_rate")
