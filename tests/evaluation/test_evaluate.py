@@ -1,3 +1,4 @@
+import base64
 import csv
 import json
 import re
@@ -73,6 +74,8 @@ def test_two_models_compare_on_the_same_patients(cli, dataset, tmp_path):
     assert comparison["intervals"]["mass_dice"][1] < 0
     # Unpaired samples would give this one a width.
     assert comparison["intervals"]["breast_dice"] == [0, 0]
+    plot = re.search(r'alt="ROC of pixels" src="[^,]*,([^"]*)', (tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert re.findall(r">([^<]*) \(AUC", base64.b64decode(plot[1]).decode()) == ["this model", "other model"]
 
 
 @pytest.mark.parametrize("name", ["mini-mias", "ddsm-regions", None])

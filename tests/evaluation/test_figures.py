@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from dbt_mass import Scan, Spacing
-from dbt_mass.cohort.dataset import Case, Mark
+from dbt_mass.cohort.case import Case, Mark
 from dbt_mass.evaluation.bootstrap import intervals
 from dbt_mass.evaluation.curves import Ranking
 from dbt_mass.evaluation.matching import dbtex_rule, match

@@ -6,7 +6,7 @@ from pydicom import uid
 from dbt_mass import InputError, Spacing, read
 from dbt_mass.formats.reader import read_values
 from dbt_mass.imaging.origin import Origin
-from simulated_files import sequence, write_dicom, write_series
+from simulated_files import sequence, write_dicom, write_series, write_zip
 
 VOLUME = np.random.default_rng(0).integers(1, 1023, (6, 20, 16), dtype=np.uint16)
 IMAGE = VOLUME[0]
@@ -200,9 +200,14 @@ def test_padding_is_dark_whatever_its_value(tmp_path):
     assert (read(path).slice() == np.pad(IMAGE, 2)).all()
 
 
-def test_a_masks_values_are_not_windowed(tmp_path):
-    path = write_dicom(tmp_path / "a", IMAGE % 3, WindowCenter=512, WindowWidth=100)
-    assert (read_values(path).slice() == IMAGE % 3).all()
+@pytest.mark.parametrize("place", ["all/frames", "all/series", "series.zip", "all.zip/frames", "all.zip/series/IM0"])
+def test_a_masks_values_are_not_windowed_wherever_it_lies(place, tmp_path):
+    window = {"WindowCenter": 512, "WindowWidth": 100}
+    write_series(tmp_path / "all/series", VOLUME % 3, **window)
+    write_dicom(tmp_path / "all/frames", VOLUME % 3, **window)
+    write_zip(tmp_path / "series.zip", tmp_path / "all/series")
+    write_zip(tmp_path / "all.zip", tmp_path / "all")
+    assert np.array_equal(read_values(tmp_path / place).array(), VOLUME % 3)
 
 
 def test_real_headers(shared):

@@ -143,6 +143,13 @@ def test_ink_is_not_taken_for_light(tmp_path):
         read(tmp_path / "a.tif")
 
 
+@pytest.mark.parametrize("compression", ["raw", "tiff_lzw", "jpeg"])
+def test_luma_and_chroma_are_not_taken_for_red_green_and_blue(compression, tmp_path):
+    ramp = np.add.outer(3 * np.arange(50), np.arange(37)).astype(np.uint8)
+    Image.fromarray(ramp).convert("YCbCr").save(tmp_path / "a.tif", compression=compression)
+    np.testing.assert_allclose(read(tmp_path / "a.tif").slice(), ramp, atol=3)
+
+
 def test_a_nifti_in_microns_is_placed_in_millimetres(tmp_path):
     image = nibabel.Nifti1Image(np.ones((20, 16, 4), "u1"), np.diag([100, 100, 1000, 1]))
     image.header.set_xyzt_units("micron")
@@ -154,6 +161,12 @@ def test_a_nifti_in_microns_is_placed_in_millimetres(tmp_path):
 def test_not_a_number_is_refused(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", np.where(IMAGE > 1000, np.nan, IMAGE))
     with pytest.raises(InputError, match="not numbers"):
+        read(tmp_path / "a.tif").slice()
+
+
+def test_complex_numbers_are_refused(tmp_path):
+    tifffile.imwrite(tmp_path / "a.tif", IMAGE * 1j)
+    with pytest.raises(InputError, match="complex128 values, not grey levels"):
         read(tmp_path / "a.tif").slice()
 
 

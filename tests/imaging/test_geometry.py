@@ -52,6 +52,12 @@ def test_a_given_pixel_size_keeps_the_files_slice_distance():
     assert scan.with_spacing(Spacing(0.2, 0.2)).spacing == Spacing(0.2, 0.2, 0.5)
 
 
+def test_a_colour_array_is_not_taken_for_a_thin_volume():
+    with pytest.raises(InputError, match="channels last"):
+        Scan.from_array(np.zeros((40, 30, 3)))
+    assert Scan.from_array(np.zeros((3, 40, 30))).depth == 3
+
+
 @pytest.mark.parametrize("shape", [(1, 20_000, 20_000), (5_000, 10, 10)])
 def test_oversized_scans_are_refused_before_decoding(shape):
     with pytest.raises(InputError, match="over the limit"):

@@ -9,8 +9,8 @@ import msgspec
 
 from dbt_mass.cohort.case import Case
 from dbt_mass.errors import InputError
-from dbt_mass.evaluation.operating_points import ALL_SITES, Line, lines, missed, site_of
-from dbt_mass.evaluation.outcomes import Outcome, judge_cases
+from dbt_mass.evaluation.operating_points import ALL_SITES, Line, lines, missed
+from dbt_mass.evaluation.outcomes import Outcome, judge_cases, site_of
 from dbt_mass.models.model import Model
 from dbt_mass.parallel import CORES, Progress
 from dbt_mass_webui.uploads import Upload

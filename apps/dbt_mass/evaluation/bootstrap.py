@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 
 import numpy as np
 
-from dbt_mass.cohort.dataset import Case
+from dbt_mass.cohort.case import Case
 from dbt_mass.evaluation.figures import COUNTS
 
 SAMPLES = 1000

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from dbt_mass.cohort.dataset import Case
+from dbt_mass.cohort.case import Case
 from dbt_mass.cohort.labels import read_mass_mask
 from dbt_mass.imaging.finding import Shape, drawn
 from dbt_mass.imaging.scan import Scan

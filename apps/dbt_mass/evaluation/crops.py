@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from dbt_mass.cohort.dataset import Mark
+from dbt_mass.cohort.case import Mark
 from dbt_mass.imaging.box import Box
 from dbt_mass.imaging.segmentation import BREAST, Regions
 from dbt_mass.segmentation.masses import HeatMap

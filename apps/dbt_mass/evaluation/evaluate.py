@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from dbt_mass.choices import VOTING_SCHEMES
-from dbt_mass.cohort.dataset import Case
+from dbt_mass.cohort.case import Case
 from dbt_mass.cohort.spread import Cluster
 from dbt_mass.errors import InputError
 from dbt_mass.evaluation.figures import Figures, case_figures
 from dbt_mass.evaluation.metrics import difference, metrics
 from dbt_mass.evaluation.outcomes import Judge, Outcome
-from dbt_mass.evaluation.report import evaluation_report
+from dbt_mass.evaluation.report import OTHER_MODEL, evaluation_report
 from dbt_mass.evaluation.scorer import Scorer
 from dbt_mass.formats.atomic import write_bytes
 from dbt_mass.formats.spreadsheet import write_csv
@@ -66,7 +66,7 @@ def evaluate(
     curves = {scheme: Figures(outcomes, scheme).curves() for scheme in VOTING_SCHEMES}
     if other:
         content["comparison"] = other.describe() | difference(outcomes, ours.voting, theirs, other.voting)
-        curves["other model"] = Figures(theirs, other.voting).curves()
+        curves[OTHER_MODEL] = Figures(theirs, other.voting).curves()
     points = (
         {"curve": name, "voting": label, "threshold": threshold, "false_positives": false, "sensitivity": true}
         for label, named in curves.items()

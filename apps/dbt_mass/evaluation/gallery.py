@@ -6,7 +6,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from dbt_mass.cohort.dataset import Mark
+from dbt_mass.cohort.case import Mark
 from dbt_mass.evaluation.matching import match
 from dbt_mass.formats.overlay import SKIN, draw_finding, encode, grey_picture
 from dbt_mass.imaging.box import Box

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from dbt_mass.cohort.dataset import Mark
+from dbt_mass.cohort.case import Mark
 from dbt_mass.imaging.box import Box
 from dbt_mass.imaging.finding import Finding
 

@@ -10,7 +10,6 @@ from dbt_mass.evaluation.bootstrap import intervals
 from dbt_mass.evaluation.curves import Curve
 from dbt_mass.evaluation.figures import Figures
 from dbt_mass.evaluation.outcomes import Outcome, by_site
-from dbt_mass.evaluation.outcomes import site_of as site_of
 from dbt_mass.models.card import Card
 from dbt_mass.parallel import Progress
 

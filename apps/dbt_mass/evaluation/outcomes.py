@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from dbt_mass.choices import VOTING_SCHEMES
-from dbt_mass.cohort.dataset import Case, Mark
+from dbt_mass.cohort.case import Case, Mark
 from dbt_mass.cohort.labels import read_region_mask
 from dbt_mass.cohort.progress import ScanProgress
 from dbt_mass.cohort.spread import Cluster, spread

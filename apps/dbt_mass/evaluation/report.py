@@ -11,6 +11,7 @@ from dbt_mass.evaluation.outcomes import Outcome
 from dbt_mass.evaluation.plots import plot
 
 GALLERY = 24
+OTHER_MODEL = "other model"  # Its curves go by this name, beside those of each voting scheme.
 CURVE_TITLES = {
     "froc": "FROC",
     "dbtex_froc": "FROC of volumes, by the DBTex rule",
@@ -33,7 +34,8 @@ def evaluation_report(
     for name, title in CURVE_TITLES.items():
         lines = {label: named[name] for label, named in curves.items() if name in named}
         if lines and name == "pixel_roc":  # Pixels are not voted on.
-            lines = {"this model": lines[metrics["settings"]["voting"]]} | {k: v for k, v in lines.items() if " " in k}
+            titles = {metrics["settings"]["voting"]: "this model", OTHER_MODEL: OTHER_MODEL}
+            lines = {titles[label]: curve for label, curve in lines.items() if label in titles}
         if lines:
             plots[title] = plot(title, lines, froc=name.endswith("froc"))
     mistakes = sorted(

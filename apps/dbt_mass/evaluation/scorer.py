@@ -11,7 +11,7 @@ from typing import Any, Self
 import msgspec
 import numpy as np
 
-from dbt_mass.cohort.dataset import Case
+from dbt_mass.cohort.case import Case
 from dbt_mass.cohort.fingerprint import fingerprint
 from dbt_mass.cohort.spread import Cluster
 from dbt_mass.evaluation.gallery import Mistake

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from dbt_mass.cohort.dataset import Case, Mark
+from dbt_mass.cohort.case import Case, Mark
 from dbt_mass.cohort.labels import read_mass_mask
 from dbt_mass.imaging.box import Box
 from dbt_mass.imaging.scan import Scan

@@ -34,14 +34,14 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
     return unpacked.holding(replace(only_scan(unpacked.survey(stack=True), labels), name=name))
 
 
-def read_member(path: Path, member: str, stack: bool = False) -> Scan:
+def read_member(path: Path, member: str, stack: bool = False, labels: bool = False) -> Scan:
     """The scan whose file, or first slice, is `member`."""
     with reading():
         unpacked = _unpacked(path)
         source = unpacked.members(stack).get(member)
     if source is None:
         raise InputError("the zip holds no scan of this name")
-    return unpacked.holding(source.open())
+    return unpacked.holding(source.open(labels=labels))
 
 
 def search(path: Path, stack: bool, named: bool) -> Survey:
@@ -100,7 +100,7 @@ def _unpacked(path: Path) -> _Unpacked:
     key = path.resolve(), status.st_size, status.st_mtime_ns
     with _lock:
         unpacked = _in_use[key] = _in_use.get(key) or _Unpacked(path)
-        for earlier in _lingering:
+        for earlier in list(_lingering):  # Its timer may clear it meanwhile.
             earlier.cancel()
         _lingering.clear()
         _lingering[timer := threading.Timer(LINGER_SECONDS, _lingering.clear)] = unpacked

@@ -8,10 +8,9 @@ from pydicom import pixels
 
 from dbt_mass.errors import InputError
 from dbt_mass.formats import dicom_content, dicom_header, dicom_origin
-from dbt_mass.formats.dicom_display import display
+from dbt_mass.formats.dicom_display import as_labels, display
 from dbt_mass.formats.dicom_file import DicomFile, open_dicom
 from dbt_mass.formats.dicom_frames import stored_frame
-from dbt_mass.formats.grey import to_label
 from dbt_mass.formats.slice_order import check_even
 from dbt_mass.imaging.scan import Scan, check_size
 
@@ -28,13 +27,10 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
     positions = dicom_header.frame_positions(header)[:depth]
     frames = _frame_order(dicom_header.places(header, positions), depth)
     positions = [positions[frame] for frame in frames] if len(positions) == depth else positions[:1]
-    show = display(file, frames[depth // 2])
+    show = as_labels if labels else display(file, frames[depth // 2])
 
     def decode(z: int, halvings: int) -> np.ndarray:
-        stored = stored_frame(file, frames[z], halvings)
-        if labels:
-            return to_label(stored) if stored.ndim == 3 else stored
-        return show(stored, header, frames[z])
+        return show(stored_frame(file, frames[z], halvings), header, frames[z])
 
     origin = dicom_origin.origin(header, (path,), depth)
     if frames != sorted(frames):

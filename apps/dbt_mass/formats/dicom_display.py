@@ -8,7 +8,7 @@ from pydicom import Dataset, pixels
 from dbt_mass.formats.dicom_file import DicomFile
 from dbt_mass.formats.dicom_frames import stored_frame
 from dbt_mass.formats.dicom_header import find
-from dbt_mass.formats.grey import to_grey
+from dbt_mass.formats.grey import to_grey, to_label
 
 RESCALE = ("PixelValueTransformationSequence", ("RescaleSlope", "RescaleIntercept", "ModalityLUTSequence"))
 WINDOW = ("FrameVOILUTSequence", ("WindowCenter", "WindowWidth", "VOILUTFunction", "VOILUTSequence"))
@@ -43,6 +43,11 @@ def display(middle: DicomFile, middle_frame: int) -> Display:
         return shown
 
     return show
+
+
+def as_labels(stored: np.ndarray, _header: Dataset, _frame: int) -> np.ndarray:
+    """A mask's `Display`. Its header is often a copy of its scan's, whose window would make every label black."""
+    return to_label(stored) if stored.ndim == 3 else stored
 
 
 def _is_inverse_after_all(file: DicomFile, frame: int) -> bool:

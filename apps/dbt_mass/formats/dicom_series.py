@@ -8,14 +8,14 @@ import numpy as np
 from dbt_mass.errors import InputError, naming, reading
 from dbt_mass.formats import dicom_header, dicom_origin
 from dbt_mass.formats.dicom import check_usable
-from dbt_mass.formats.dicom_display import display
+from dbt_mass.formats.dicom_display import as_labels, display
 from dbt_mass.formats.dicom_file import DicomFile, open_dicom
 from dbt_mass.formats.dicom_frames import stored_frame
 from dbt_mass.formats.slice_order import check_even
 from dbt_mass.imaging.scan import Scan, check_size
 
 
-def read_series(paths: Sequence[Path], name: str) -> Scan:
+def read_series(paths: Sequence[Path], name: str, labels: bool = False) -> Scan:
     """One volume, in order of position or else of instance number. Gaps and repeats are refused."""
     check_size((len(paths), 1, 1))
     with reading():
@@ -26,7 +26,7 @@ def read_series(paths: Sequence[Path], name: str) -> Scan:
         positions = [position for file in files for position in dicom_header.frame_positions(file.header)]
         geometry = dicom_header.geometry(first, positions)
         origin = dicom_origin.origin(first, tuple(file.path for file in files), len(files))
-        show = display(files[len(files) // 2], 0)
+        show = as_labels if labels else display(files[len(files) // 2], 0)
 
     def decode(z: int, halvings: int) -> np.ndarray:
         with naming(files[z].path.name), reading():

@@ -10,6 +10,7 @@ import cv2
 import numpy as np
 from isal import igzip
 
+from dbt_mass.formats.voxel_stream import voxel_stream
 from dbt_mass.imaging.scan import Scan, Spacing
 
 HEADER_SIZE, DATA_OFFSET = 348, 352
@@ -19,15 +20,10 @@ MILLIMETRES, SCANNER_SPACE = 2, 1
 
 def write_nifti(scan: Scan, path: Path) -> None:
     """Streams the slices onto the source's own grid. Nothing of the source's header but its geometry is kept."""
-    first = scan.slice(0)
-    stored = np.dtype("u1" if first.dtype == bool else "f4" if first.dtype == "f2" else first.dtype).newbyteorder("<")
+    stored, planes = voxel_stream(scan)
     with path.open("wb") as raw, igzip.IGzipFile("", "wb", 1, raw, mtime=0) as file:
         file.write(_header(scan, stored))
-        if scan.slice_axis == 2:
-            for z in range(scan.depth):
-                file.write(np.ascontiguousarray(scan.slice(z) if z else first, stored).data.cast("B"))
-        else:
-            file.write(np.moveaxis(scan.array(), 0, 2 - scan.slice_axis).astype(stored, copy=False).tobytes())
+        file.writelines(planes)
 
 
 def _header(scan: Scan, stored: np.dtype) -> bytearray:
@@ -51,8 +47,10 @@ def affine_of(scan: Scan) -> np.ndarray:
     if scan.affine is not None:
         return scan.affine
     spacing = scan.spacing or Spacing(1, 1)
-    # ITK places a file without geometry along LPS, which is RAS with x and y reversed.
-    return np.diag([-spacing.x, -spacing.y, spacing.z or 1, 1])
+    sizes = [spacing.x, spacing.y]
+    sizes.insert(scan.slice_axis, spacing.z or 1)
+    # ITK places a file without geometry along LPS, which is RAS with the first two axes reversed.
+    return np.diag([-sizes[0], -sizes[1], sizes[2], 1])
 
 
 def _turn(axes: np.ndarray) -> tuple[int, np.ndarray]:

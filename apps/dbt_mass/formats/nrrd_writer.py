@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from isal import isal_zlib
 
-from dbt_mass.errors import InputError
 from dbt_mass.formats.nifti_writer import affine_of
+from dbt_mass.formats.voxel_stream import voxel_stream
 from dbt_mass.imaging.scan import Scan
-from dbt_mass.parallel import in_parallel
 
 FLOATS = {"float32": "float", "float64": "double"}
 GZIP = 31  # zlib's code for its framing
@@ -16,24 +15,13 @@ GZIP = 31  # zlib's code for its framing
 
 def nrrd_pieces(scan: Scan, compress: bool) -> Iterator[bytes | memoryview]:
     """The file's bytes, on the source's own grid. Nothing of the source's header but its geometry is in them."""
-    first = scan.slice(0)
-    stored = np.dtype({"bool": "u1", "float16": "f4"}.get(first.dtype.name, first.dtype)).newbyteorder("<")
-
-    def voxels(pixels: np.ndarray) -> memoryview:
-        if not np.can_cast(pixels.dtype, stored):
-            raise InputError("its slices differ in bit depth")
-        return np.ascontiguousarray(pixels, stored).data.cast("B")
-
+    stored, planes = voxel_stream(scan)
     yield _header(scan, stored, compress)
-    if scan.slice_axis == 2:
-        planes = in_parallel(lambda z: scan.slice(z) if z else first, range(scan.depth))
-    else:
-        planes = iter(np.moveaxis(scan.array(), 0, 2 - scan.slice_axis))
     if not compress:
-        yield from map(voxels, planes)
+        yield from planes
         return
     packer = isal_zlib.compressobj(1, wbits=GZIP)
-    yield from (packer.compress(voxels(plane)) for plane in planes)
+    yield from map(packer.compress, planes)
     yield packer.flush()
 
 

@@ -62,11 +62,11 @@ def only_scan(survey: "Survey", labels: bool) -> Scan:
     if format_of(source.path) in PLAIN_IMAGES and source.files[1:]:
         if len(set(map(name_pattern, source.files))) > 1:
             raise InputError(f"it holds {len(source.files)} images that are not numbered as the slices of one volume")
-        volume = read_stack(source.files, source.name, labels)
+        volume = source.open(labels=labels)
         if not labels and not look_like_slices(volume.depth, volume.slice):
             raise InputError(f"its {volume.depth} images look like separate views, not the slices of one volume")
         return volume
-    return read_values(source.path) if labels and not source.files[1:] else source.open()
+    return source.open(labels=labels)
 
 
 def _read(path: Path, labels: bool) -> Scan:
@@ -76,7 +76,7 @@ def _read(path: Path, labels: bool) -> Scan:
         if not path.exists() and (packed := next((folder for folder in path.parents if folder.is_file()), None)):
             from dbt_mass.formats import archive
 
-            return archive.read_member(packed, path.relative_to(packed).as_posix())
+            return archive.read_member(packed, path.relative_to(packed).as_posix(), labels=labels)
         if path.stat().st_size == 0:
             raise InputError("the file is empty")
         if (module := format_of(path)) is None:

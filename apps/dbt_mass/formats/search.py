@@ -9,7 +9,7 @@ from pathlib import Path
 
 from dbt_mass.errors import InputError, NotAScanError, reading
 from dbt_mass.formats.kinds import PLAIN_IMAGES, files_of, format_of, scan_name, visible_entries
-from dbt_mass.formats.reader import read, read_stack
+from dbt_mass.formats.reader import read, read_stack, read_values
 from dbt_mass.formats.results import FINDINGS_FILE, RESULT_FILES
 from dbt_mass.formats.slice_order import natural_order
 from dbt_mass.imaging.scan import Scan
@@ -22,11 +22,12 @@ class Source:
     """A scan not yet opened. `path` is its file or its first slice's, and `open` raises `InputError` if it is bad.
 
     `files` are all those on disk that it is read from. One of several scans in a zip has a `path` below the zip's.
+    Those that a search finds open as masks with `open(labels=True)`.
     """
 
     path: Path
     name: str
-    open: Callable[[], Scan]
+    open: Callable[..., Scan]
     files: tuple[Path, ...] = ()
     dbtex: tuple[str, str, str] | None = None
 
@@ -155,10 +156,10 @@ def _single(path: Path) -> Source:
     return Source(path, scan_name(path), partial(_read_first, files), files)
 
 
-def _read_first(files: Sequence[Path]) -> Scan:
+def _read_first(files: Sequence[Path], labels: bool = False) -> Scan:
     """It is given them all, so that a change to any of them outdates a finished result."""
-    return read(files[0])
+    return read_values(files[0]) if labels else read(files[0])
 
 
-def _refuse(cause: str) -> Scan:
+def _refuse(cause: str, labels: bool = False) -> Scan:
     raise InputError(cause)

@@ -19,6 +19,7 @@ from dbt_mass.imaging.scan import MAX_SLICES, Scan, Spacing, check_size
 
 CUT_SHORT = "the file is cut short: some of its slices are missing"
 OTHER_COLOURS = [tifffile.PHOTOMETRIC[name] for name in ("SEPARATED", "CIELAB", "ICCLAB", "ITULAB")]
+JPEG = [tifffile.COMPRESSION[name] for name in ("OJPEG", "JPEG", "ALT_JPEG", "JPEG_LOSSY")]  # These decode to RGB.
 
 logging.getLogger("tifffile").setLevel(logging.CRITICAL)  # Damage is reported once, as an error.
 
@@ -55,6 +56,8 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
         pixels = page(z // planes).reshape(first.shape)
         if planes > 1:
             return pixels.take(z % planes, inner_axis)
+        if first.photometric == tifffile.PHOTOMETRIC.YCBCR and first.compression not in JPEG:
+            return pixels.take(0, first.axes.index("S")) if "S" in first.axes else pixels
         if labels:
             return to_label(np.moveaxis(pixels, first.axes.index("S"), -1)) if "S" in first.axes else pixels
         if "S" in first.axes:

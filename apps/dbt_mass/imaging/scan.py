@@ -13,6 +13,7 @@ from dbt_mass.imaging.origin import Origin
 MAX_PIXELS = 100_000_000
 MAX_SLICES = 2_000
 MAX_VOXELS = 3_000_000_000
+MAX_CHANNELS = 4
 
 
 @dataclass(frozen=True)
@@ -63,6 +64,8 @@ class Scan:
         """Wraps an array of shape (height, width) or (slices, height, width)."""
         if pixels.ndim not in (2, 3):
             raise InputError(f"a scan has 2 or 3 dimensions, not {pixels.ndim}")
+        if pixels.ndim == 3 and pixels.shape[2] <= MAX_CHANNELS < min(pixels.shape[:2]):
+            raise InputError(f"an array of shape {pixels.shape} has its channels last; give one of them, or its grey")
         volume = pixels[None] if pixels.ndim == 2 else pixels
         depth, height, width = volume.shape
         return cls(name, (depth, height, width), lambda z, _: volume[z], spacing)
@@ -96,6 +99,8 @@ class Scan:
         halvings = max(int(math.log2(max(self.shape[1:]) / long_side)), 0) if long_side else 0
         with reading(f"slice {z}" if self.is_volume else "the image"):
             pixels = self.decode(z, halvings)
+        if pixels.dtype.kind not in "buif":
+            raise InputError(f"the image holds {pixels.dtype.name} values, not grey levels")
         if pixels.dtype.kind == "f" and not np.isfinite(pixels).all():
             raise InputError("the image holds values that are not numbers (NaN or infinity)")
         return pixels
