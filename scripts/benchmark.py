@@ -14,6 +14,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -25,28 +26,44 @@ MAMMOGRAMS = 100
 RSS_UNIT = 1 if sys.platform == "darwin" else 1024
 
 
-def make_inputs(folder: Path) -> None:
-    import numpy as np
+def make_volume(path: Path) -> None:
+    """The one of `VOLUMES` that has this name, unless it is there already."""
     import tifffile
-    from PIL import Image
     from pydicom import uid
 
     from dbt_mass.cohort.phantom import Phantom
     from simulated_files import write_dicom
 
-    for name, shape in VOLUMES.items():
-        if not (folder / name).exists():
-            print(f"Simulating {name}", file=sys.stderr)
-            pixels = Phantom(7, shape).scan.array()
-            if name.endswith(".dcm"):
-                write_dicom(folder / name, pixels, uid.JPEG2000Lossless)
-            else:
-                tifffile.imwrite(folder / name, pixels)
+    if path.exists():
+        return
+    print(f"Simulating {path.name}", file=sys.stderr)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    pixels = Phantom(7, VOLUMES[path.name]).scan.array()
+    if path.suffix == ".dcm":
+        write_dicom(path, pixels, uid.JPEG2000Lossless)
+    else:
+        tifffile.imwrite(path, pixels)
+
+
+def make_inputs(folder: Path) -> None:
+    import numpy as np
+    from PIL import Image
+
+    from dbt_mass.cohort.phantom import Phantom
+
+    for name in VOLUMES:
+        make_volume(folder / name)
     (folder / "flat").mkdir(exist_ok=True)
     for seed in range(MAMMOGRAMS):
         if not (file := folder / "flat" / f"{seed}.jpg").exists():
             pixels = Phantom(seed, (1, 800, 600), mlo=seed % 2 == 0).scan.slice()
             Image.fromarray((pixels // 2).clip(0, 255).astype(np.uint8)).save(file, quality=92)
+
+
+def in_own_process(work: Callable[..., None], *arguments: object) -> None:
+    """For making inputs: the peak memory of a `process` would otherwise start from ours."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        pool.submit(work, *arguments).result()
 
 
 def process(*command: str | Path) -> tuple[float, float]:
@@ -183,11 +200,7 @@ def main() -> None:
     parser.add_argument("--inputs", type=Path, default=Path("runs/benchmark"), help="where the inputs are kept")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    options.inputs.mkdir(parents=True, exist_ok=True)
-    # In a process of its own: a child's peak memory would otherwise start from ours.
-    maker = multiprocessing.get_context("spawn").Process(target=make_inputs, args=(options.inputs,))
-    maker.start()
-    maker.join()
+    in_own_process(make_inputs, options.inputs)
     compileall.compile_dir(SCRIPTS.parent / "apps", quiet=1)
     with tempfile.TemporaryDirectory() as out:
         whole_processes(options.inputs, Path(out), options.repeats)

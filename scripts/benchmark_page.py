@@ -14,18 +14,16 @@ from pathlib import Path
 import psutil
 from PIL import Image
 from playwright.sync_api import BrowserContext, Page
-from pydicom import uid
 
-from benchmark import SCRIPTS, VOLUMES
+from benchmark import SCRIPTS, VOLUMES, make_volume
 from dbt_mass.choices import VOTING_SCHEMES
 from dbt_mass.cohort.phantom import Phantom
-from page_driver import Server, canvas, chromium, serving, upload, visit
-from simulated_files import write_dicom
+from page_driver import PATIENCE_MS, Server, canvas, chromium, serving, upload, visit
 
 VOLUME = "hologic.dcm"
 VISITORS = 8
 # `from` is the event that starts the clock, and `state` what must have changed when it stops.
-STOPWATCH = """([from, state]) => {
+STOPWATCH = """([from, state, patience]) => {
   const viewer = document.querySelector("#segment-viewer scan-viewer");
   const read = {
     scan: () => viewer.shown && viewer.scene.address,
@@ -33,7 +31,8 @@ STOPWATCH = """([from, state]) => {
     findings: () => document.querySelector("#status").textContent,
   }[state];
   const before = read();
-  window.timed = new Promise((resolve) => {
+  window.timed = new Promise((resolve, reject) => {
+    setTimeout(() => reject(new Error(`The ${state} never changed.`)), patience);
     const start = (event) => {
       const check = () =>
         read() && read() !== before ? resolve(performance.now() - event.timeStamp) : requestAnimationFrame(check);
@@ -46,7 +45,7 @@ STOPWATCH = """([from, state]) => {
 
 def timed(page: Page, event: str, state: str, action: Callable[..., object], *arguments: object) -> float:
     page.wait_for_timeout(500)  # for the last slice to sharpen
-    page.evaluate(STOPWATCH, [event, state])
+    page.evaluate(STOPWATCH, [event, state, PATIENCE_MS])
     action(*arguments)
     return float(page.evaluate("window.timed")) / 1000
 
@@ -63,7 +62,9 @@ def one_visitor(page: Page, flat: Path, volume: Path, repeats: int) -> None:
         times = [timed(page, "pick", "scan", upload, page, "#segment-upload", file) for _ in range(repeats)]
         show(f"Upload finished to overlay shown, {label}", times, target)
     screen = canvas(page, "#segment-viewer")
-    show("Next slice", [timed(page, "keydown", "slice", screen.press, "ArrowDown") for _ in range(10)], 0.2)
+    is_near_the_front = int(screen.get_attribute("data-shown") or 0) < VOLUMES[VOLUME][0] / 2
+    onward = "ArrowDown" if is_near_the_front else "ArrowUp"
+    show("Next slice", [timed(page, "keydown", "slice", screen.press, onward) for _ in range(10)], 0.2)
     schemes = [page.locator("#voting").get_by_text(scheme) for scheme in VOTING_SCHEMES[::-1] * 2]
     show("Another scheme", [timed(page, "click", "findings", scheme.click) for scheme in schemes], 0.2)
     number = page.locator("#threshold input[type=number]")
@@ -82,6 +83,8 @@ def many_visitors(browser: BrowserContext, server: Server, volume: Path, rounds:
             upload(page, "#segment-upload", own)
         peak = 0
         while [page.locator("#findings h2").text_content() for page in pages] != names:
+            if errors := [text for page in pages for text in page.locator("[role=alert]:visible").all_inner_texts()]:
+                raise RuntimeError(errors[0])
             peak = max(peak, process.memory_info().rss)
             time.sleep(0.2)
         print(
@@ -97,10 +100,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--rounds", type=int, default=2, help=f"of {VISITORS} visitors at once")
     options = parser.parse_args()
-    options.inputs.mkdir(parents=True, exist_ok=True)
     volume, flat = options.inputs / VOLUME, options.inputs / "slice.png"
-    if not volume.exists():
-        write_dicom(volume, Phantom(7, VOLUMES[VOLUME]).scan.array(), uid.JPEG2000Lossless)
+    make_volume(volume)
     Image.fromarray(Phantom(7, (1, *VOLUMES[VOLUME][1:])).scan.slice()).save(flat)
     for folder in ("apps", "webui"):
         compileall.compile_dir(SCRIPTS.parent / folder, quiet=1)

@@ -22,7 +22,7 @@ import numpy as np
 from PIL import Image
 from pydicom import dcmread
 
-from benchmark import OURS, VOLUMES, make_inputs, process
+from benchmark import OURS, VOLUMES, in_own_process, make_inputs, process
 from dbt_mass.cli.main import main as dbt_mass_command
 from dbt_mass.cohort.dataset import read_dataset
 from dbt_mass.cohort.phantom import Phantom
@@ -198,8 +198,7 @@ def main() -> None:
     parser.add_argument("--inputs", type=Path, default=Path("runs/benchmark"), help="where the inputs are kept")
     parser.add_argument("--only", choices=PARTS, nargs="+", default=list(PARTS))
     options = parser.parse_args()
-    options.inputs.mkdir(parents=True, exist_ok=True)
-    make_inputs(options.inputs)
+    in_own_process(make_inputs, options.inputs)
     for name in options.only:
         with tempfile.TemporaryDirectory() as work:
             PARTS[name](options.inputs.resolve(), Path(work))

@@ -4,13 +4,12 @@ It prints CPU time as well, which stays meaningful on a busy machine.
 """
 
 import argparse
-import multiprocessing
 import resource
 import shutil
 import tempfile
 from pathlib import Path
 
-from benchmark import OURS, process
+from benchmark import OURS, in_own_process, process
 
 PHANTOMS = 20
 SHAPE = (1, 160, 120)
@@ -49,10 +48,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as work:
         for count in parser.parse_args().counts:
             data = Path(work, str(count))
-            # In a process of its own: a child's peak memory would otherwise start from ours.
-            maker = multiprocessing.get_context("spawn").Process(target=make_dataset, args=(data, count))
-            maker.start()
-            maker.join()
+            in_own_process(make_dataset, data, count)
             for command, label in (("segment", "segment"), ("segment", "segment again"), ("evaluate", "evaluate")):
                 before = children_cpu()
                 seconds, memory = process(*OURS, command, data, "--out", f"{data}-{command}")

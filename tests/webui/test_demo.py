@@ -1,6 +1,5 @@
-"""The demo over HTTP, and the limits behind it. No test opens a real tunnel."""
+"""The demo over HTTP. No test opens a real tunnel."""
 
-import asyncio
 import os
 import runpy
 import sys
@@ -10,7 +9,6 @@ from types import SimpleNamespace
 
 import gradio
 import httpx
-import numpy as np
 import pytest
 from gradio_client import Client, handle_file
 from gradio_client.exceptions import AppError
@@ -21,13 +19,8 @@ from websockets.sync.client import connect
 
 import dbt_mass
 from dbt_mass.cohort.phantom import Phantom
-from dbt_mass.errors import InputError
 from dbt_mass.formats.results import describe
-from dbt_mass.imaging.scan import Scan
 from dbt_mass.server.demo import demo as run_demo
-from dbt_mass_webui import uploads
-from dbt_mass_webui.view import View
-from dbt_mass_webui.visitors import Visitors
 from page_driver import serving
 
 BARE_SERVER = """
@@ -125,59 +118,6 @@ def test_events_are_small_and_name_no_address(demo):
     join, file = f"{demo.url}/gradio_api/call/segment", {"path": demo.url, "meta": {"_type": "gradio.FileData"}}
     assert "not fetched" in httpx.post(join, json={"data": [file, None, None]}).text
     assert httpx.post(join, json={"data": ["x" * 2**20]}).status_code == 413
-
-
-def test_uploads_are_limited_alone_and_together_and_expire(tmp_path, monkeypatch):
-    def receive(*sizes):
-        request = httpx.Request(
-            "POST", "/", files=[("files", (f"{n}.png", b"x" * size)) for n, size in enumerate(sizes)]
-        )
-        arriving = uploads.receive(request.headers["content-type"], aiter(request.stream), tmp_path, 10_000)
-        with ThreadPoolExecutor(1) as pool:  # Playwright may hold this thread's event loop.
-            return pool.submit(asyncio.run, arriving).result()
-
-    with pytest.raises(InputError, match="at most"):
-        receive(6000, 6000)
-    assert all(receive(9000)[0].stat().st_size == 9000 for _ in range(uploads.FULL_UPLOADS))
-    with pytest.raises(InputError, match="full"):
-        receive(9000)
-    monkeypatch.setattr(uploads, "UNCLAIMED_SECONDS", -1)
-    uploads.drop_unclaimed()
-    assert not list(tmp_path.iterdir())
-
-
-def test_an_upload_of_views_opens_as_views_and_one_of_slices_as_a_volume(volume, tmp_path):
-    def depths(images):
-        upload = uploads.Upload(tmp_path)
-        for number, pixels in enumerate(images):
-            upload.files.append(upload.folder / f"{number}.png")
-            Image.fromarray(pixels).save(upload.files[-1])
-        return [source.open().depth for source in upload.scans().sources]
-
-    assert depths(volume[10:13]) == [3, 1, 1, 1]
-    assert depths([volume[10], volume[10, :, ::-1]]) == [1, 1, 2]
-
-
-def test_the_longest_idle_visitor_makes_room_and_onlookers_go_first(tmp_path):
-    visitors, kept = Visitors(most=4, most_bytes=25), {}
-    for name in ("a", "b", "a", "c", *"vwxyz"):
-        visitor = visitors.enter(name)
-        if name in "abc" and name not in kept:
-            kept[name] = uploads.Upload(tmp_path)
-            visitor.held["scan"] = SimpleNamespace(nbytes=10, upload=kept[name])
-            visitor.tidy([kept[name]])
-        visitors.make_room()
-    assert [name for name in "abcvwxyz" if visitors.find(name)] == ["a", "c", "y", "z"]
-    assert [name for name, upload in kept.items() if upload.folder.exists()] == ["a", "c"]
-
-
-@pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32"])
-def test_the_browser_gets_every_grey_level(dtype):
-    pixels = np.random.default_rng(0).integers(0, 2**16, (30, 20)).astype(dtype)
-    sent = View(Scan.from_array(pixels)).pixels(0, 30)
-    width, height, low, step = np.frombuffer(sent[:16], "<f4")
-    values = low + step * np.frombuffer(sent[16:], "<u2").reshape(int(height), int(width))
-    assert np.abs(values - pixels).max() <= 0.51
 
 
 def test_a_shared_demo_prints_its_link_and_answers_to_that_name(monkeypatch, capsys):

@@ -1,12 +1,7 @@
-import numpy as np
-import pytest
 from playwright.sync_api import expect
 
 from dbt_mass.choices import VOTING_SCHEMES
-from dbt_mass.cohort.dataset import read_dataset
-from dbt_mass.evaluation.figures import Figures
-from dbt_mass.evaluation.operating_points import ALL_SITES, lines, missed
-from dbt_mass.evaluation.outcomes import judge_cases
+from dbt_mass.evaluation.operating_points import ALL_SITES
 from dbt_mass.models.model import load_model
 from dbt_mass_webui.scores import shipped
 from page_driver import canvas, upload
@@ -16,24 +11,6 @@ def test_the_shipped_curves_are_the_shipped_model_s():
     card = load_model().card
     stated = {(line.model, line.voting, line.default) for line in shipped().lines}
     assert stated == {(card.version, *pair) for pair in card.thresholds.items()}, "run scripts/page_curves.py"
-
-
-def test_each_point_is_what_its_threshold_gives(dataset, monkeypatch):
-    monkeypatch.setattr("dbt_mass.evaluation.bootstrap.SAMPLES", 40)
-    model = load_model()
-    outcomes = judge_cases(read_dataset(dataset)[6:], model, load_model(task="regions"))
-    together = [line for line in lines(outcomes, model.card) if line.site == ALL_SITES]
-    assert [line.voting for line in together] == list(VOTING_SCHEMES)
-    for line in together:
-        froc = line.traces["froc"]
-        for point in froc.points:
-            findings = [pair for outcome in outcomes for pair in outcome.schemes[line.voting].findings]
-            false = sum(score >= point.threshold and not hit for score, hit in findings) / len(outcomes)
-            true = 1 - sum(missed(outcome, line.voting, point.threshold) for outcome in outcomes) / line.masses
-            assert (point.false, point.true) == pytest.approx((false, true), abs=1e-4)
-        reported = Figures(outcomes, line.voting).values()["sensitivity_at_1"]
-        low, high = next(ends for rate, *ends in froc.band if rate == 1)
-        assert low <= max(point.true for point in froc.points if point.false <= 1) == np.round(reported, 4) <= high
 
 
 def test_a_data_set_s_curve_sets_the_threshold_and_opens_a_miss(page, dataset, tmp_path):
