@@ -13,7 +13,6 @@ from dbt_mass.imaging.origin import Origin
 MAX_PIXELS = 100_000_000
 MAX_SLICES = 2_000
 MAX_VOXELS = 3_000_000_000
-MAX_CHANNELS = 4
 
 
 @dataclass(frozen=True)
@@ -64,7 +63,7 @@ class Scan:
         """Wraps an array of shape (height, width) or (slices, height, width)."""
         if pixels.ndim not in (2, 3):
             raise InputError(f"a scan has 2 or 3 dimensions, not {pixels.ndim}")
-        if pixels.ndim == 3 and pixels.shape[2] <= MAX_CHANNELS < min(pixels.shape[:2]):
+        if pixels.ndim == 3 and pixels.shape[2] <= 4 and min(pixels.shape[:2]) > 16:  # as Pillow and OpenCV give it
             raise InputError(f"an array of shape {pixels.shape} has its channels last; give one of them, or its grey")
         volume = pixels[None] if pixels.ndim == 2 else pixels
         depth, height, width = volume.shape
