@@ -96,10 +96,16 @@ def rollback(task: "Kind") -> None:
 @options.out("the model")
 @workspace_option
 def export_model(version: str | None, out: Path) -> None:
-    """Write VERSION, or the current mass model, for another hospital. It names no patient."""
+    """Write VERSION, a model's folder or the current mass model for another hospital. It names no patient."""
+    from dbt_mass.models.card import CARD_FILE, read_card
     from dbt_mass.workspace.model_store import copy_model
 
-    models = _workspace().models
-    model = models[version] if version else models.current("mass")
-    copy_model(model.folder, out)
-    click.echo(f"Use {model.version} with --{'model' if model.task == 'mass' else 'region-model'} {out}")
+    if version and Path(version, CARD_FILE).is_file():
+        folder = Path(version)
+    else:
+        models = _workspace().models
+        folder = (models[version] if version else models.current("mass")).folder
+    copy_model(folder, out, to_share=True)
+    card = read_card(out)
+    option = {"mass": "--model", "regions": "--region-model"}.get(card.recipe.task)
+    click.echo(f"Use {card.version} with {option} {out}" if option else f"Model: {out}")

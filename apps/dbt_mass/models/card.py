@@ -1,10 +1,8 @@
 """A model's card: what it is, what it has seen, and how well it did."""
 
-import hashlib
-import secrets
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import msgspec
 
@@ -12,36 +10,10 @@ from dbt_mass.errors import InputError, one_line
 from dbt_mass.formats.atomic import write_bytes
 from dbt_mass.models.calibration import Calibration
 from dbt_mass.models.recipe import Recipe
+from dbt_mass.models.seen_patients import SeenPatients as SeenPatients
 
-FORMAT = 3
+FORMAT = 4
 CARD_FILE = "card.json"
-
-
-class SeenPatients(msgspec.Struct, frozen=True):
-    """Salted hashes of the patients and files that trained or tuned a model or its ancestors.
-
-    Those in `validation_only` never changed a weight, so they can still judge a descendant.
-    """
-
-    salt: str = msgspec.field(default_factory=lambda: secrets.token_hex(16))
-    hashes: frozenset[str] = frozenset()
-    validation_only: frozenset[str] = frozenset()
-
-    def including(self, training: Iterable[Iterable[str]], validation: Iterable[Iterable[str]] = ()) -> Self:
-        trained, tuned = ({self._hash(name) for names in cases for name in names} for cases in (training, validation))
-        only_tuned = (self.validation_only | (tuned - self.hashes)) - trained
-        return msgspec.structs.replace(self, hashes=self.hashes | trained | tuned, validation_only=only_tuned)
-
-    def trained_on(self, identities: Iterable[str]) -> bool:
-        return any(
-            digest in self.hashes and digest not in self.validation_only for digest in map(self._hash, identities)
-        )
-
-    def knows(self, identities: Iterable[str]) -> bool:
-        return any(self._hash(identity) in self.hashes for identity in identities)
-
-    def _hash(self, identity: str) -> str:
-        return hashlib.sha256(f"{self.salt}{identity}".encode()).hexdigest()[:16]
 
 
 class Card(msgspec.Struct, frozen=True, kw_only=True):
@@ -65,7 +37,8 @@ class Card(msgspec.Struct, frozen=True, kw_only=True):
         return {scheme: self.calibration.get(scheme, float)(share) for scheme, share in votes.items()}
 
     def save(self, folder: Path) -> None:
-        write_bytes(folder / CARD_FILE, msgspec.json.format(msgspec.json.encode(self, order="deterministic")) + b"\n")
+        card = msgspec.structs.replace(self, format=FORMAT, patients=self.patients.sealed())
+        write_bytes(folder / CARD_FILE, msgspec.json.format(msgspec.json.encode(card, order="deterministic")) + b"\n")
 
 
 class _Stamp(msgspec.Struct):

@@ -96,15 +96,17 @@ class ModelStore:
             return self.current(task)
 
 
-def copy_model(source: Path, target: Path) -> None:
-    """`target` appears whole or not at all."""
-    target = target.resolve()
-    read_weights(source, read_card(source))
+def copy_model(source: Path, target: Path, to_share: bool = False) -> None:
+    """`target` appears whole or not at all. A copy to share gets its card saved anew, which seals an older one."""
+    target, card = target.resolve(), read_card(source)
+    read_weights(source, card)
     if target.exists() and any(target.iterdir()):
         raise InputError(f"{target} is not empty; choose another folder")
     with partial_folder(target.parent) as partial:
         for name in (WEIGHTS_FILE, CARD_FILE):
             copy_durably(source / name, partial / name)
+        if to_share:
+            card.save(partial)
         if target.exists():
             target.rmdir()
         partial.rename(target)
