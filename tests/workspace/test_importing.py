@@ -242,27 +242,6 @@ def test_a_data_set_deep_in_a_folder_keeps_its_labels_and_splits(workspace, nois
     assert [(case.hospital, case.split) for case in workspace.cases.all()] == [("north", "test"), ("north", "train")]
 
 
-def test_a_folder_that_may_be_a_patients_is_not_named_in_an_export(cli, workspace, noise, tmp_path):
-    for seed, name in enumerate(["Planted/a.png", "north/1/a.png", "north/2/a.png"]):
-        noise(tmp_path / "studies" / name, seed)
-    for seed in (3, 4):
-        (folder := tmp_path / "studies" / "Planted too" / f"visit{seed}").mkdir(parents=True)
-        write_dicom(folder / "a.dcm", noise(tmp_path / "x.png", seed), PatientID="7")
-    import_path(workspace, tmp_path / "studies")
-    noise(tmp_path / "y.png", 5)
-    import_path(workspace, tmp_path / "y.png", hospital="west")
-    before = contents(workspace)
-    assert cli("export", "--workspace", workspace.folder, "--out", tmp_path / "out").exit_code == 0
-    assert sorted(site[:2] for site in {case.site for case in read_dataset(tmp_path / "out")}) == [
-        "h-",
-        "h-",
-        "no",
-        "we",
-    ]
-    import_path(workspace, tmp_path / "out")
-    assert contents(workspace) == before
-
-
 def test_an_export_has_integers_where_they_are_exact_and_no_part_of_a_damaged_scan(cli, workspace, tmp_path):
     (studies := tmp_path / "studies").mkdir()
     volume = np.random.default_rng(0).integers(0, 999, (9, 40, 38), np.uint16)

@@ -22,12 +22,14 @@ if TYPE_CHECKING:
 def command(folders: tuple[Path, ...], folder: Path, dry_run: bool, **settings: Any) -> None:
     """Add what is new. Scans stay where they are and are never changed; one that has moved is linked again.
 
-    In a folder of scans, each subfolder is a hospital.
+    In a folder of scans, each subfolder is taken for a hospital. Exports and reports give it a pseudonym, unless
+    --hospital-folders states that it is one.
     """
     from dbt_mass.workspace.store import Workspace
 
     if dry_run:
-        problems = sum(_count(path, settings["stack"], settings["hospital"]) for path in folders)
+        del settings["test_patients"]
+        problems = sum(_count(path, **settings) for path in folders)
     else:
         workspace = Workspace(folder, create=True)
         problems = sum(import_and_report(workspace, path, **settings) for path in folders)
@@ -43,14 +45,20 @@ def import_and_report(workspace: "Workspace", path: Path, **settings: Any) -> in
     for file, cause in imported.problems:
         _complain(file, cause)
     click.echo(imported.summary(), err=True)
+    if count := imported.unstated_hospitals:
+        click.echo(
+            f"Subfolders taken for hospitals: {count}. Exports and reports give them pseudonyms. Import again with "
+            "--hospital-folders to show their names, or with --hospital NAME if they are patients.",
+            err=True,
+        )
     return len(imported.problems)
 
 
-def _count(path: Path, stack: bool, hospital: str | None) -> int:
+def _count(path: Path, **settings: Any) -> int:
     from dbt_mass.cohort.progress import ScanProgress
     from dbt_mass.workspace.arrivals import find_arrivals
 
-    arrivals, counts = find_arrivals(path, stack, hospital), Counter[tuple[str, ...]]()
+    arrivals, counts = find_arrivals(path, **settings), Counter[tuple[str, ...]]()
     with ScanProgress("Counting", len(arrivals)) as progress:
         for arrival in arrivals:
             try:

@@ -20,6 +20,9 @@ importing = together(
     click.option("--stack", is_flag=True, help="The plain images of each folder are the slices of one volume."),
     click.option("--hospital", metavar="NAME", help="All scans are this hospital's, and a subfolder is a patient."),
     click.option(
+        "--hospital-folders", is_flag=True, help="Each subfolder has its hospital's name, which exports may show."
+    ),
+    click.option(
         "--test-patients",
         type=click.IntRange(0),
         default=0,

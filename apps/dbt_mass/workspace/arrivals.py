@@ -44,7 +44,10 @@ class ArrivingLabel:
 
 @dataclass(frozen=True)
 class Arrival:
-    """The patient is `table_patient`, else the header's, else `folder_patient`."""
+    """The patient is `table_patient`, else the header's, else `folder_patient`.
+
+    The hospital is stated unless only a folder names it. It corrects a known case's if it was given for this folder.
+    """
 
     path: Path = field(repr=False)
     files: tuple[Path, ...] = field(repr=False)
@@ -52,7 +55,7 @@ class Arrival:
     hospital: str
     stack: bool | None = None
     hospital_is_stated: bool = False
-    hospital_is_folder: bool = False
+    hospital_corrects: bool = False
     table_patient: str = field(default="", repr=False)
     folder_patient: str = field(default="", repr=False)
     split: str = ""
@@ -61,8 +64,15 @@ class Arrival:
     labels: Callable[[Scan], list[ArrivingLabel]] | None = None
 
 
-def find_arrivals(path: Path, stack: bool = False, hospital: str | None = None) -> list[Arrival]:
-    """Without `hospital`, each subfolder is one. With it, the folder is that hospital's and subfolders are patients."""
+def find_arrivals(
+    path: Path, stack: bool = False, hospital: str | None = None, hospital_folders: bool = False
+) -> list[Arrival]:
+    """With `hospital`, the folder is that hospital's and subfolders are patients.
+
+    Without it each subfolder is taken for a hospital, which `hospital_folders` states as a fact.
+    """
+    if hospital and hospital_folders:
+        raise InputError("give either --hospital or --hospital-folders")
     path = path.resolve()
     if not path.exists():
         raise InputError(f"{path} does not exist")
@@ -74,7 +84,10 @@ def find_arrivals(path: Path, stack: bool = False, hospital: str | None = None) 
     if survey.note:
         log.warning(survey.note)
     if hospital:
-        return [replace(a, hospital_is_stated=a.hospital == hospital_name(hospital) != NO_HOSPITAL) for a in arrivals]
+        name = hospital_name(hospital)
+        arrivals = [replace(a, hospital_corrects=a.hospital == name != NO_HOSPITAL) for a in arrivals]
+    if hospital or hospital_folders:
+        return [replace(arrival, hospital_is_stated=True) for arrival in arrivals]
     sizes = Counter(arrival.hospital for arrival in arrivals if not arrival.table_patient)
     if len(sizes) >= MANY_HOSPITALS and statistics.median(sizes.values()) <= SCANS_A_PATIENT:
         # With one patient a hospital, nobody would validate.
@@ -104,10 +117,7 @@ def _search(folder: Path, stack: bool, hospital: str | None, root: Path) -> tupl
     for inner in labelled:
         site = hospital or next(iter(inner.relative_to(root).parts), NO_HOSPITAL)
         with naming(str(inner)):
-            found = _of_dataset(inner, site) if is_dataset(inner) else _of_monai_folder(inner, stack, site)
-            arrivals += [
-                replace(a, hospital_is_folder=not hospital and a.hospital == hospital_name(site)) for a in found
-            ]
+            arrivals += _of_dataset(inner, site) if is_dataset(inner) else _of_monai_folder(inner, stack, site)
     return arrivals + [_of_source(source, root, stack, hospital) for source in survey.sources], survey
 
 
@@ -128,15 +138,7 @@ def _of_source(source: Source, root: Path, stack: bool, hospital: str | None) ->
         folders = folders[:-1]  # The last one is the volume itself, and says nothing of its patient.
     names = [hospital, *folders] if hospital else folders
     site, patient, *_ = *names, "", ""
-    return Arrival(
-        source.path,
-        files,
-        source.open,
-        hospital_name(site),
-        stack,
-        hospital_is_folder=not hospital,
-        folder_patient=patient,
-    )
+    return Arrival(source.path, files, source.open, hospital_name(site), stack, folder_patient=patient)
 
 
 def _of_dataset(folder: Path, hospital: str) -> Iterator[Arrival]:
@@ -154,6 +156,7 @@ def _of_dataset(folder: Path, hospital: str) -> Iterator[Arrival]:
             files_of(next((path for path in case.image.parents if path.is_file()), case.image)),  # It may be in a zip.
             case.scan,
             hospital_name(as_typed(case.site) or hospital),
+            hospital_is_stated=bool(as_typed(case.site)),
             table_patient=case.patient,
             split=case.split,
             view=case.view,

@@ -15,19 +15,22 @@ from dbt_mass.imaging.finding import drawn
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.parallel import in_parallel
 from dbt_mass.workspace.cases import StoredCase
+from dbt_mass.workspace.hospitals import public_name
 from dbt_mass.workspace.label_values import Kind, Label, MassLabel
 from dbt_mass.workspace.store import Workspace
 
 
 @dataclass(frozen=True)
 class LabelledCase(Case):
-    """Its `image` is the case's id and its patient a pseudonym, so that no message or card names a patient."""
+    """Its `image` is the case's id, its patient a pseudonym and its site a public name, so no report names anyone."""
 
     stored: StoredCase = field(kw_only=True, repr=False)
 
     @property
     def identities(self) -> tuple[str, ...]:
-        return self.stored.source.checksum, self.stored.id, *filter(None, [self.patient_key])
+        """With the hospital's own name, which stays the same when a person states it. A card leaves that part out."""
+        stored = self.stored
+        return stored.source.checksum, stored.id, *([f"{stored.hospital}/{stored.patient}"] if stored.patient else [])
 
     def scan(self) -> Scan:
         return self.stored.scan()
@@ -39,7 +42,8 @@ def labelled_cases(workspace: Workspace, kind: Kind, folder: Path, splits: Seque
     chosen = [case for case in workspace.cases.all() if case.id in latest and case.split in splits]
     # A case with no known patient may be anybody's, so it judges nothing.
     chosen = [case for case in chosen if case.patient or case.split == "train"]
-    return list(in_parallel(lambda c: as_case(c, [workspace.labels.content(latest[c.id].id)], folder), chosen))
+    content = workspace.labels.content
+    return list(in_parallel(lambda case: as_case(workspace, case, [content(latest[case.id].id)], folder), chosen))
 
 
 def within_reach(cases: Sequence[LabelledCase], report: Callable[[str], None]) -> list[LabelledCase]:
@@ -52,13 +56,13 @@ def within_reach(cases: Sequence[LabelledCase], report: Callable[[str], None]) -
     return reached
 
 
-def as_case(stored: StoredCase, labels: Sequence[Label], folder: Path, grid: Scan | None = None) -> LabelledCase:
+def as_case(
+    workspace: Workspace, stored: StoredCase, labels: Sequence[Label], folder: Path, grid: Scan | None = None
+) -> LabelledCase:
     """Masks go on `grid`, or on a bare one of the right shape, so that the source need not be within reach."""
-    facts = stored.facts
+    facts, site = stored.facts, public_name(workspace.database, stored.hospital)
     grid = grid or Scan(stored.id, facts.shape, lambda _z, _halvings: np.zeros(facts.shape[1:]), affine=np.eye(4))
-    case = LabelledCase(
-        Path(stored.id), stored.patient, stored.hospital, stored.split, facts.view, was_read=False, stored=stored
-    )
+    case = LabelledCase(Path(stored.id), stored.patient, site, stored.split, facts.view, was_read=False, stored=stored)
     for label in labels:
         if isinstance(label, MassLabel):
             mask = write_pixels(drawn(label.masses, grid), folder / "masks" / stored.id) if label.masses else None

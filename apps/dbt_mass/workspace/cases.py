@@ -1,11 +1,14 @@
 """The stored cases. A case's id and its patient's pseudonym say nothing about the patient."""
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
 
 import msgspec
+import numpy as np
 
 from dbt_mass.errors import InputError
 from dbt_mass.imaging.scan import Scan, Spacing
@@ -61,7 +64,28 @@ class StoredCase:
 
     def scan(self) -> Scan:
         self.check()
-        return replace(self.source.open(self.home).with_spacing(self.facts.spacing), name=self.id)
+        with _without_file_names(f"case {self.id}"):
+            scan = self.source.open(self.home).with_spacing(self.facts.spacing)
+
+        def decode(z: int, halvings: int) -> np.ndarray:
+            with _without_file_names(f"case {self.id}: slice {z}"):
+                return scan.decode(z, halvings)
+
+        return replace(scan, name=self.id, decode=decode)
+
+
+@contextmanager
+def _without_file_names(instead: str) -> Iterator[None]:
+    """The error of a scan in several files names the damaged one, and would carry that name into logs."""
+    try:
+        yield
+    except InputError as error:
+        cause = error
+        while isinstance(cause.__cause__, InputError):
+            cause = cause.__cause__
+        if cause is error:
+            raise
+        raise InputError(f"{instead}: {cause}") from None
 
 
 class Cases:

@@ -1,6 +1,6 @@
 """A workspace as a data set with pseudonyms, which imports back with the same labels, patients and splits."""
 
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from dbt_mass.cohort.progress import ScanProgress
@@ -9,7 +9,6 @@ from dbt_mass.formats.integers import written_compactly
 from dbt_mass.formats.spreadsheet import write_csv
 from dbt_mass.imaging.finding import drawn
 from dbt_mass.parallel import in_parallel
-from dbt_mass.workspace import hospitals
 from dbt_mass.workspace.arrivals import VERSIONS_TABLE
 from dbt_mass.workspace.as_dataset import as_case, write_pixels
 from dbt_mass.workspace.cases import StoredCase
@@ -34,8 +33,6 @@ def export(workspace: Workspace, out: Path, labelled_only: bool = False) -> Expo
     cases = [case for case in workspace.cases.all() if not labelled_only or workspace.labels.history(case.id)]
     if not cases:
         raise InputError(f"the workspace has no {'labelled ' * labelled_only}case to export")
-    hidden = hospitals.pseudonyms(workspace.database)
-    cases = [replace(case, hospital=hidden.get(case.hospital, case.hospital)) for case in cases]
     with filled_whole(out, last="cases.csv") as partial:
         return _export_cases(workspace, cases, partial)
 
@@ -66,7 +63,7 @@ def _export_case(workspace: Workspace, stored: StoredCase, out: Path) -> Exporte
         return Exported(problems=[f"case {stored.id}: {str(error).removeprefix(f'case {stored.id}: ')}"])
     versions = [version for kind in TASKS if (version := workspace.labels.latest(stored.id, kind))]
     labels = [workspace.labels.content(version.id) for version in versions]
-    case, spacing, one = as_case(stored, labels, out, scan), scan.spacing, Exported()
+    case, spacing, one = as_case(workspace, stored, labels, out, scan), scan.spacing, Exported()
     square = spacing if spacing and spacing.x == spacing.y else None
     one.cases.append(
         {

@@ -14,7 +14,7 @@ from dbt_mass.parallel import in_parallel
 from dbt_mass.workspace.arrivals import IMPORTED, VERSIONS_TABLE, Arrival, ArrivingLabel, find_arrivals
 from dbt_mass.workspace.cases import Facts, StoredCase
 from dbt_mass.workspace.examining import Examined, ReadScan, examine
-from dbt_mass.workspace.hospitals import note_source
+from dbt_mass.workspace.hospitals import note_stated, public_name
 from dbt_mass.workspace.label_values import kind_of
 from dbt_mass.workspace.patients import Identity, NamedBy, draw_splits, place
 from dbt_mass.workspace.source_files import SAMPLED_SLICES, SourceFiles, same_pixels
@@ -30,6 +30,7 @@ class Imported:
     counts: Counter[str] = field(default_factory=Counter)
     case_ids: list[str] = field(default_factory=list)
     problems: list[tuple[Path, str]] = field(default_factory=list)
+    unstated_hospitals: int = 0
 
     def summary(self) -> str:
         counts = self.counts
@@ -45,13 +46,22 @@ class Imported:
 
 
 def import_path(
-    workspace: Workspace, path: Path, stack: bool = False, hospital: str | None = None, test_patients: int = 0
+    workspace: Workspace,
+    path: Path,
+    stack: bool = False,
+    hospital: str | None = None,
+    test_patients: int = 0,
+    hospital_folders: bool = False,
 ) -> Imported:
     """A folder of scans, a data set or a MONAI Label folder. `test_patients` is how many each hospital locks."""
-    arrivals = [a for a in find_arrivals(path, stack, hospital) if not a.path.is_relative_to(workspace.folder)]
+    found = find_arrivals(path, stack, hospital, hospital_folders)
+    arrivals = [arrival for arrival in found if not arrival.path.is_relative_to(workspace.folder)]
     if not (path / VERSIONS_TABLE).is_file():
         arrivals = _with_open_splits(arrivals, test_patients)
-    return import_arrivals(workspace, arrivals, test_patients)
+    imported = import_arrivals(workspace, arrivals, test_patients)
+    hospitals = {arrival.hospital for arrival in arrivals}.intersection(workspace.cases.hospitals())
+    imported.unstated_hospitals = sum(public_name(workspace.database, name) != name for name in hospitals)
+    return imported
 
 
 def import_arrivals(
@@ -93,9 +103,10 @@ def _store(
         assert case is not None
         is_own_file = case.source.path == found.source.path
         if not draft:
-            identity = _identity(workspace, case, arrival, found, corrects=is_own_file and arrival.hospital_is_stated)
+            identity = _identity(workspace, case, arrival, found, corrects=is_own_file and arrival.hospital_corrects)
             imported.counts["other split"] += place(database, case.id, identity, arrival.split)
-            note_source(database, arrival.hospital, arrival.hospital_is_folder)
+            if arrival.hospital_is_stated:
+                note_stated(database, arrival.hospital)
         revises = is_own_file and bool(case.source.labels_stamp)
         imported.counts.update(_add_label(workspace, case.id, label, revises) for label in examined.labels)
         if is_own_file:

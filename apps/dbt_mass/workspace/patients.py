@@ -110,10 +110,13 @@ def _draw(database: Database, hospital: str, test_patients: int) -> int:
 
 
 def _reconcile(database: Database) -> None:
-    """Patients who may be one person share the stricter split: those with a scan in common, or with one id."""
+    """Patients who may be one person share the stricter split: those with a scan in common, or with one id.
+
+    One id is one person if it has no hospital, or is a pseudonym: exports may call its hospital by two names.
+    """
     same_id = (
         "SELECT DISTINCT a.hospital, a.pseudonym, b.hospital, b.pseudonym FROM cases a JOIN cases b USING (patient) "
-        "WHERE a.hospital = ? AND b.hospital != a.hospital AND patient != ''"
+        "WHERE (a.hospital = ? OR patient = a.pseudonym) AND b.hospital != a.hospital AND patient != ''"
     )
     pairs = [
         (tuple(row[:2]), tuple(row[2:]))

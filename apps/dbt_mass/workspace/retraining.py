@@ -31,7 +31,8 @@ def _retrain(workspace: Workspace, request: Request, hospitals: set[str], record
     current = models.load(request.task)
     labelled = labelled_cases(workspace, request.task, folder / "labels", ("train", "validation"))
     cases = [case for case in labelled if request.task == "regions" or case.teaches_masses]
-    training = within_reach([case for case in cases if case.split == "train" and case.site in hospitals], recorder.say)
+    chosen = [case for case in cases if case.split == "train" and case.stored.hospital in hospitals]
+    training = within_reach(chosen, recorder.say)
     held_out = unseen([case for case in cases if case.split == "validation"], current)
     validation = [case for case in held_out if case.stored.is_within_reach()]
     if not training:
