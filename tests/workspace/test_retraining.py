@@ -1,12 +1,14 @@
 import csv
 from dataclasses import replace
 
+import msgspec
 import pytest
 
 from dbt_mass.cohort.case import Mark
 from dbt_mass.errors import InputError
 from dbt_mass.imaging.box import Box
-from dbt_mass.models.card import read_card
+from dbt_mass.models.card import SeenPatients, read_card
+from dbt_mass.models.model import load_model
 from dbt_mass.workspace import model_store, promotion
 from dbt_mass.workspace.importing import import_path
 from dbt_mass.workspace.label_values import MassLabel
@@ -156,3 +158,12 @@ def test_naming_a_model_again_undoes_no_retraining(workspace, untrained):
     workspace.models.adopt("default", "mass")
     retrained = workspace.models.add(untrained, "", promote=True)
     assert workspace.models.adopt("default", "mass") != retrained == workspace.models.current("mass")
+
+
+def test_a_patient_who_set_a_models_thresholds_cannot_test_it(labelled_rows):
+    shipped, (trained, tuned, new) = load_model(), labelled_rows[:3]
+    patients = SeenPatients().including([trained.identities], [tuned.identities])
+    model = replace(shipped, card=msgspec.structs.replace(shipped.card, patients=patients))
+    for split, expected in (("validation", [tuned, new]), ("test", [new])):
+        kept = promotion.unseen([replace(case, split=split) for case in (trained, tuned, new)], model)
+        assert [case.image for case in kept] == [case.image for case in expected]

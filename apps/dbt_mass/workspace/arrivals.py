@@ -113,7 +113,7 @@ def _search(folder: Path, stack: bool, hospital: str | None, root: Path) -> tupl
         return None
 
     survey = search_folder(folder, stack, claim) if folder.is_dir() else search_files([folder], stack, named=True)
-    arrivals = []
+    arrivals: list[Arrival] = []
     for inner in labelled:
         site = hospital or next(iter(inner.relative_to(root).parts), NO_HOSPITAL)
         with naming(str(inner)):

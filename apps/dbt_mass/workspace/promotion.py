@@ -93,8 +93,13 @@ def compare_versions(workspace: Workspace, version: str, other: str, split: str 
 
 
 def unseen(cases: Sequence[AnyCase], *models: Model) -> list[AnyCase]:
-    """Without the patients whom any of the models has trained on."""
-    seen = {case.patient_key for case in cases for model in models if model.card.patients.trained_on(case.identities)}
+    """Without the patients whom any of the models has trained on. A test patient must not have tuned one either."""
+    seen = {
+        case.patient_key
+        for case in cases
+        for patients in (model.card.patients for model in models)
+        if (patients.knows if case.split == "test" else patients.trained_on)(case.identities)
+    }
     return [case for case in cases if case.patient_key not in seen]
 
 
