@@ -1,6 +1,7 @@
 import http.client
 import os
 import socket
+import subprocess
 import sys
 from urllib.parse import urlsplit
 
@@ -10,6 +11,14 @@ from dbt_mass.workspace.annotators import keys_for
 from dbt_mass.workspace.store import Workspace
 from simulated_files import write_dataset
 from slicer_stand_in import Slicer, serving
+
+WITHOUT_SOCKET_TABLES = """
+from dbt_mass.cli.main import main
+from dbt_mass.server import accounts
+
+accounts.SOCKET_TABLES = [table.with_name("absent") for table in accounts.SOCKET_TABLES]
+main()
+"""
 
 
 def ask(url, path, method="GET", **headers):
@@ -92,3 +101,20 @@ def test_the_computers_other_accounts_are_refused(server):
         assert other.recv(99).split()[1] == b"403"
     own.request("GET", "/info/")
     assert own.getresponse().status == 200
+
+
+def test_a_system_that_cannot_tell_accounts_apart_needs_a_key(tmp_path):
+    studies = write_dataset(tmp_path / "studies", [{"seed": 1, "read": "false"}])
+    options = ["--port=0", f"--workspace={tmp_path / 'workspace'}", f"--studies={studies}"]
+    command = [sys.executable, "-c", WITHOUT_SOCKET_TABLES, "serve", *options]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            url = process.stdout.readline().split()[3].rstrip(",")
+            assert [ask(url, path).status for path in ("/", "/info/", f"{urlsplit(url).path}/")] == [403, 403, 200]
+            ana = Slicer(url, tmp_path / "slicer", "Ana")
+            ana.next()
+            ana.segments["mass"][0, :5, :5] = True
+            ana.submit()
+        finally:
+            process.terminate()
+    assert Workspace(tmp_path / "workspace").labels.latest(ana.id, "mass").author == "Ana"

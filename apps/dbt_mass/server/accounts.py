@@ -8,6 +8,10 @@ SOCKET_TABLES = Path("/proc/net/tcp"), Path("/proc/net/tcp6")
 ESTABLISHED = "01"  # A closed socket is listed as root's.
 
 
+def can_tell_accounts_apart() -> bool:
+    return os.access(SOCKET_TABLES[0], os.R_OK)
+
+
 def is_another_accounts(client_port: int, server_port: int) -> bool:
     """Root is let in, since it can read the workspace anyway, and forwards the ports of containers."""
     ends = f":{client_port:04X}", f":{server_port:04X}"

@@ -60,7 +60,7 @@ class OwnerGuard(LoopbackGuard):
 
 
 class KeyGuard(LoopbackGuard):
-    """Answers only under `/<key>/`, by any host name, and tells the app whose key it is."""
+    """Answers only under `/<key>/`, by any host name, and tells the app whose key it is, if it has a name."""
 
     def __init__(self, app: ASGIApp, annotators: Mapping[str, str]) -> None:
         super().__init__(app)
@@ -71,7 +71,9 @@ class KeyGuard(LoopbackGuard):
         key = next((key for key in self._annotators if hmac.compare_digest(key.encode(), given.encode())), None)
         if key is None or not _is_own_origin(Headers(scope=scope)):
             return PlainTextResponse("dbt-mass needs the whole address that you were given, with its key.", 403)
-        scope.update(root_path=f"/{key}", annotator=self._annotators[key])
+        scope["root_path"] = f"/{key}"
+        if annotator := self._annotators[key]:
+            scope["annotator"] = annotator
         return None if slash else RedirectResponse(f"/{key}/")
 
 

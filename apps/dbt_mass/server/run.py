@@ -4,14 +4,17 @@ import gc
 import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import filelock
+from starlette.types import ASGIApp
 
 from dbt_mass.errors import InputError
 from dbt_mass.server import hosting
+from dbt_mass.server.accounts import can_tell_accounts_apart
 from dbt_mass.server.guard import LOOPBACK, KeyGuard, OwnerGuard
-from dbt_mass.workspace.annotators import keys_for
+from dbt_mass.workspace.annotators import keys_for, owners_key
 from dbt_mass.workspace.choosing import DEFAULT_STRATEGY
 from dbt_mass.workspace.desk import Desk
 from dbt_mass.workspace.store import Workspace
@@ -43,6 +46,10 @@ def serve(
         gc.enable()
         name = socket.gethostname() if host in EVERYWHERE else f"[{host}]" if ":" in host else host
         url = f"http://{name}:{listener.getsockname()[1]}"
+        guard: Callable[[ASGIApp], ASGIApp] = partial(KeyGuard, annotators=keys) if keys else OwnerGuard
+        if not keys and not can_tell_accounts_apart():
+            url += f"/{owners_key(workspace)}"
+            guard = partial(KeyGuard, annotators={owners_key(workspace): ""})
         own = "".join(f"\n  {annotator}: {url}/{key}" for key, annotator in keys.items())
         message = f"dbt-mass is at {'these addresses' if keys else url}, for a browser or 3D Slicer (Ctrl-C stops it)"
         desk = Desk(workspace)
@@ -52,7 +59,7 @@ def serve(
         gradio.mount_gradio_app(app, build_page(desk), "/", **MOUNT_OPTIONS)
         with _working(desk, label_app.datastore().downloads.close):
             # Without keys there is no proxy, and a header must not change whose connection it is.
-            hosting.run(KeyGuard(app, keys) if keys else OwnerGuard(app), listener, proxy_headers=bool(keys))
+            hosting.run(guard(app), listener, proxy_headers=bool(keys))
 
 
 @contextmanager

@@ -9,6 +9,11 @@ from dbt_mass.workspace.store import Workspace
 LONGEST_NAME = 64
 
 
+def owners_key(workspace: Workspace) -> str:
+    """A lasting key that names nobody. It takes reading the workspace to know it."""
+    return workspace.database.disguised("The owner's key")[:32]
+
+
 def keys_for(workspace: Workspace, names: Sequence[str]) -> dict[str, str]:
     """Name by key. Names that are given replace the earlier ones, and each keeps its key from one run to the next."""
     database, names = workspace.database, [" ".join(name.split()) for name in names]
