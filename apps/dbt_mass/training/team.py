@@ -1,17 +1,19 @@
-"""The processes that `torchrun` starts train one model together. Without it, the team is this process alone."""
+"""Processes that train one model together, as `launch` or `torchrun` starts them. Otherwise it is this one alone."""
 
 import atexit
 import datetime
 import os
-import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
+import psutil
 import torch
 from torch import distributed, nn
 
 from dbt_mass.errors import InputError
+from dbt_mass.models.device import choose_device
 
 Result = TypeVar("Result")
 
@@ -27,11 +29,9 @@ class Team:
 
     @classmethod
     def join(cls, device: str) -> Self:
-        if not distributed.is_torchelastic_launched() or os.environ["WORLD_SIZE"] == "1":
-            return cls()
-        if not distributed.is_initialized():
-            _connect(device)
-        return cls(distributed.get_rank(), distributed.get_world_size())
+        if not _is_connected() and distributed.is_torchelastic_launched() and os.environ["WORLD_SIZE"] != "1":
+            _connect_under_torchrun(device)
+        return cls(distributed.get_rank(), distributed.get_world_size()) if _is_connected() else cls()
 
     @property
     def leads(self) -> bool:
@@ -67,15 +67,37 @@ class Team:
         return float(total) / self.size
 
 
-def _connect(device: str) -> None:
+def meet(file: Path, rank: int, size: int, device: str) -> None:
+    """Connects one of this machine's processes, after which `Team.join` gives its place."""
+    _keep_to_loopback()
+    _connect(
+        choose_device(device), rank, size, store=distributed.FileStore(str(file), size), rank=rank, world_size=size
+    )
+
+
+def _is_connected() -> bool:
+    return distributed.is_available() and distributed.is_initialized()
+
+
+def _connect_under_torchrun(device: str) -> None:
     here = int(os.environ["LOCAL_WORLD_SIZE"])
-    if here == int(os.environ["WORLD_SIZE"]) and sys.platform != "win32":
-        # On one machine, nothing need listen on the network.
-        for library in ("GLOO", "NCCL"):
-            os.environ.setdefault(f"{library}_SOCKET_IFNAME", "lo0" if sys.platform == "darwin" else "lo")
-    if device == "cuda":
-        if here > torch.cuda.device_count():
-            raise InputError(f"torchrun started {here} processes here, but each needs a GPU; or use --device cpu")
-        torch.cuda.set_device(int(os.environ["LOCAL_RANK"]))
-    distributed.init_process_group("cpu:gloo,cuda:nccl" if device == "cuda" else "gloo", timeout=PATIENCE)
+    if here == int(os.environ["WORLD_SIZE"]):
+        _keep_to_loopback()
+    _connect(device, int(os.environ["LOCAL_RANK"]), here)
     atexit.register(distributed.destroy_process_group)
+
+
+def _keep_to_loopback() -> None:
+    """Whatever a cluster's environment says: on one machine, nothing need listen on the network."""
+    names = [name for name, own in psutil.net_if_addrs().items() if any(one.address == "127.0.0.1" for one in own)]
+    if not names:
+        raise InputError("several processes need a loopback interface, and this machine has none")
+    os.environ.update(GLOO_SOCKET_IFNAME=names[0], NCCL_SOCKET_IFNAME=f"={names[0]}", NCCL_NET="Socket")
+
+
+def _connect(device: str, place_here: int, processes_here: int, **meeting: Any) -> None:
+    if device == "cuda":
+        if processes_here > (gpus := torch.cuda.device_count()):
+            raise InputError(f"{processes_here} processes need a GPU each, but there are {gpus}; or use --device cpu")
+        torch.cuda.set_device(place_here)
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if device == "cuda" else "gloo", timeout=PATIENCE, **meeting)
