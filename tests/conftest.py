@@ -19,6 +19,11 @@ settings.register_profile("quick", derandomize=True, max_examples=60, deadline=N
 settings.load_profile("quick")
 
 
+@pytest.fixture(scope="session", autouse=True)
+def _keys_outside_the_home_folder(tmp_path_factory):
+    os.environ["DBT_MASS_KEYS"] = str(tmp_path_factory.mktemp("keys"))
+
+
 @pytest.fixture(scope="session")
 def cli():
     """Runs dbt-mass in this process. An exception that would be a traceback fails the test."""

@@ -120,6 +120,11 @@ def test_events_are_small_and_name_no_address(demo):
     assert httpx.post(join, json={"data": ["x" * 2**20]}).status_code == 413
 
 
+def test_an_uploads_name_keeps_its_quotation_marks_and_per_cent_signs(demo):
+    paths = send(demo, 'a "b".png', "c%2522.png").json()
+    assert [path.rpartition("/")[2] for path in paths] == ['a "b".png', "c%22.png"]
+
+
 def test_a_shared_demo_prints_its_link_and_answers_to_that_name(monkeypatch, capsys):
     def run(app, listener, headers):
         with TestClient(app, "https://mock.invalid") as client:

@@ -80,7 +80,8 @@ class Upload:
             raise InputError("cases.csv names a file outside the uploaded folder")
 
     def _keep(self, part: File) -> None:
-        name = fsdecode(part.file_name or b"").replace("\\", "/")
+        # A form sends a quotation mark as %22, and so the page sends a per cent sign as %25.
+        name = fsdecode(part.file_name or b"").replace("%22", '"').replace("%25", "%").replace("\\", "/")
         steps = name.split("/")
         if len(self.files) >= MOST_FILES:
             raise InputError(f"an upload may hold {MOST_FILES:,} files at most")

@@ -227,7 +227,9 @@ def _teachers(recipe: Recipe, given: Sequence[Model], parent: Model | None) -> S
 def _keep_validation_unseen(
     training: list[Case], validation: list[Case], parent: Model
 ) -> tuple[list[Case], list[Case]]:
-    seen = [case for case in validation if parent.card.patients.trained_on(case.identities)]
+    known = [case for case in validation if parent.card.patients.trained_on(case.identities)]
+    patients = {case.patient_key for case in known if case.patient_key}
+    seen = [case for case in validation if case in known or case.patient_key in patients]
     if len(seen) == len(validation):
         raise InputError("the model to start from has already trained on every validation patient")
     return training + seen, [case for case in validation if case not in seen]

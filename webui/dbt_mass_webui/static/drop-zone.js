@@ -54,7 +54,7 @@ export class DropZone extends Widget {
       return this.finish(`An upload may be ${Math.round(limit / 2 ** 20).toLocaleString("en")} MB at most.`);
     }
     const form = new FormData();
-    for (const [path, file] of visible) form.append("files", file, path);
+    for (const [path, file] of visible) form.append("files", file, path.replaceAll("%", "%25"));
     this.request?.abort();
     const request = (this.request = new XMLHttpRequest());
     const bar = this.find("progress");
