@@ -61,7 +61,7 @@ def make_inputs(folder: Path) -> None:
 
 
 def in_own_process(work: Callable[..., None], *arguments: object) -> None:
-    """For making inputs: the peak memory of a `process` would otherwise start from ours."""
+    """For work that takes memory: the peak of each later `process` would otherwise start from ours."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
         pool.submit(work, *arguments).result()
 

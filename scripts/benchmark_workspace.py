@@ -129,7 +129,7 @@ def data_wait(_inputs: Path, work: Path) -> None:
     cases, parent = read_dataset(write_dataset(work / "set", [{"seed": seed} for seed in range(8)])), load_model()
     with cProfile.Profile() as profile:
         train_on_split(
-            cases, [], fine_tuning(parent, 0, ["schedule.epochs=2"]), work / "model", parent, report=lambda _: None
+            cases, [], fine_tuning(parent, 8, ["schedule.epochs=2"]), work / "model", parent, report=lambda _: None
         )
     spent = {name: entry.cumtime for name, entry in pstats.Stats(profile).get_stats_profile().func_profiles.items()}
     print(f"Training waits for data {spent['_batches'] / spent['fit']:.1%} of the time")
@@ -201,7 +201,7 @@ def main() -> None:
     in_own_process(make_inputs, options.inputs)
     for name in options.only:
         with tempfile.TemporaryDirectory() as work:
-            PARTS[name](options.inputs.resolve(), Path(work))
+            in_own_process(PARTS[name], options.inputs.resolve(), Path(work))
 
 
 if __name__ == "__main__":

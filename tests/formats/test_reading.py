@@ -252,3 +252,10 @@ def test_real_dicom_files(shared):
         read(files / "ge-processing-header.dcm")
     with pytest.raises(InputError, match=r"Secondary Capture.*no pixel data"):
         read(files / "hologic-capture-no-pixels.dcm")
+
+
+def test_slices_of_two_bit_depths_are_no_volume(tmp_path):
+    for number, kind in enumerate((np.uint16, np.uint8, np.uint16)):
+        Image.fromarray(np.full((8, 8), 200, kind)).save(tmp_path / f"{number}.png")
+    with pytest.raises(InputError, match=r"1\.png.*one bit depth"):
+        read(tmp_path).array()

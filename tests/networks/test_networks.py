@@ -7,7 +7,7 @@ from dbt_mass.models.build import build_network
 from dbt_mass.models.recipes import load_recipe
 from dbt_mass.models.runtime import onnx_runner, run_tiled, torch_runner
 from dbt_mass.models.weights_file import export_weights
-from dbt_mass.networks.losses import SegmentationLoss, balanced_weights
+from dbt_mass.networks.losses import SegmentationLoss, balanced_weights, imitation
 from dbt_mass.networks.unpadded_unet import UnpaddedUNet
 
 
@@ -59,6 +59,14 @@ def test_f_beta_by_hand(beta, f_beta):
 def test_f_beta_gives_no_reward_for_answering_nothing():
     loss = SegmentationLoss(0, 1, 1, torch.ones(2))
     assert loss(torch.full((1, 1, 4, 4), -40.0), torch.zeros(1, 1, 4, 4)).item() == 1
+
+
+def test_imitation_by_hand():
+    taught, logits = torch.zeros(1, 1, 8, 8), torch.zeros(1, 1, 8, 8)
+    assert imitation(logits, taught) == 0
+    logits[0, 0, 3, 4] = 2 * np.log(3)  # Softened, that is a chance of 3/4 where the teacher says 1/2.
+    divergence = 4 * (np.log(0.5 / 0.75) + np.log(0.5 / 0.25)) / 2
+    assert float(imitation(logits, taught)) == pytest.approx(divergence * (2 / 64 + 1), rel=1e-4)
 
 
 def test_class_weights_and_softmax_cross_entropy_by_hand():

@@ -3,12 +3,15 @@ import json
 import shutil
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 import dbt_mass
 from dbt_mass.cohort.dataset import read_dataset
+from dbt_mass.models.inputs import Inputs
 from dbt_mass.models.recipes import load_recipe
-from dbt_mass.training.train import labelled, train
+from dbt_mass.preprocess.framing import frame
+from dbt_mass.training.train import labelled, train, train_on_split
 from simulated_files import write_dataset
 
 
@@ -68,6 +71,21 @@ def test_a_resumed_run_ends_with_the_same_weights(dataset, tiny_recipe, tmp_path
     resumed = train(cases, recipe, tmp_path / "resumed", device="cpu", report=lines.append)
     assert [line[:7] for line in lines if line.startswith("Epoch")] == ["Epoch 2"]
     assert resumed.weights_sha256 == train(cases, recipe, tmp_path / "straight", device="cpu").weights_sha256
+
+
+def test_imitation_pulls_a_model_to_its_teachers_answers(dataset, tiny_recipe, trained, untrained, tmp_path):
+    cases = [case for case in read_dataset(dataset) if case.split == "train"]
+    parent, teacher = dbt_mass.load_model(trained), dbt_mass.load_model(untrained)
+    image = Inputs(frame(cases[0].scan()), parent.card.recipe.preprocess)[0]
+
+    def distance_after(weight):
+        recipe = load_recipe(str(tiny_recipe), [f"loss.imitation={weight}", "schedule.steps_per_epoch=15"])
+        train_on_split(cases, [], recipe, tmp_path / str(weight), parent, teachers=[teacher])
+        return np.abs(dbt_mass.load_model(tmp_path / str(weight)).logits(image) - teacher.logits(image)).mean()
+
+    assert distance_after(100) < distance_after(0) / 2
+    with pytest.raises(dbt_mass.InputError, match="needs a model to start from"):
+        train(cases, load_recipe(str(tiny_recipe), ["loss.imitation=1"]), tmp_path / "alone")
 
 
 def test_unread_scans_do_not_train(dataset, tiny_recipe, tmp_path):

@@ -40,6 +40,7 @@ def test_an_upload_of_views_opens_as_views_and_one_of_slices_as_a_volume(volume,
 
     assert depths(volume[10:13]) == [3, 1, 1, 1]
     assert depths([volume[10], volume[10, :, ::-1]]) == [1, 1, 2]
+    assert depths([volume[10], (volume[10] > 0).astype("u1")]) == [1, 1]
 
 
 def test_the_longest_idle_visitor_makes_room_and_onlookers_go_first(tmp_path):

@@ -54,7 +54,7 @@ class Upload:
             return found  # Nothing could be stacked, and a second search would read each header again.
         alone = {(source.path, source.name) for source in found.sources}
         stacks = [source for source in survey(named, stack=True).sources if (source.path, source.name) not in alone]
-        for stack in [stack for stack in stacks if _is_of_one_size(stack, found.sources)][::-1]:
+        for stack in [stack for stack in stacks if _is_of_one_kind(stack, found.sources)][::-1]:
             found.sources.insert(0 if _is_likely_a_volume(stack) else len(found.sources), stack)
         return found
 
@@ -146,10 +146,12 @@ def free_deleted() -> None:
         gc.collect()
 
 
-def _is_of_one_size(stack: Source, alone: list[Source]) -> bool:
+def _is_of_one_kind(stack: Source, alone: list[Source]) -> bool:
+    """In size, and in bit depth at its two ends, where an image's mask would be."""
     files = set(stack.files)
     try:
-        return len({source.open().shape for source in alone if files.issuperset(source.files)}) == 1
+        scans = [source.open() for source in alone if files.issuperset(source.files)]
+        return len({scan.shape for scan in scans}) == 1 and scans[0].slice().dtype == scans[-1].slice().dtype
     except InputError:
         return True  # Opening the stack then names the damaged slice.
 

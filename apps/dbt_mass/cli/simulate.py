@@ -47,11 +47,11 @@ def command(
     from dbt_mass.workspace.simulation_report import write_report
     from dbt_mass.workspace.store import Workspace, is_workspace
     from dbt_mass.workspace.strategies import CHOICES
-    from dbt_mass.workspace.training_plan import fine_tuning
+    from dbt_mass.workspace.training_plan import continuing
 
     start = None if start_from.lower() == IMAGENET else load_model(start_from, "mass", device)
     settings = options.all_changes(seed=None, **changes)
-    recipe = fine_tuning(start, 0, settings) if start else load_recipe("default", ["schedule.epochs=3", *settings])
+    recipe = continuing(start, 0, settings) if start else load_recipe("default", ["schedule.epochs=3", *settings])
     with temporary_folder() as masks:
         cases: list[Case] = []
         for number, path in enumerate(dict.fromkeys(path.resolve() for path in datasets)):

@@ -1,5 +1,6 @@
 """The one reader: any supported file to a `Scan`."""
 
+import functools
 import importlib
 from collections.abc import Sequence
 from os import PathLike
@@ -39,12 +40,19 @@ def read_stack(paths: Sequence[Path], name: str, labels: bool = False) -> Scan:
     with naming(paths[0].name):
         first = _read(paths[0], labels)
 
+    @functools.cache
+    def first_type() -> np.dtype:
+        return first.slice().dtype
+
     def decode(z: int, _halvings: int) -> np.ndarray:
         with naming(paths[z].name):
             part = _read(paths[z], labels)
             if part.shape != (1, *first.shape[1:]):
                 raise InputError("the slices of a stack must be flat images of one size")
-            return part.slice()
+            pixels = part.slice()
+            if not labels and pixels.dtype != first_type():
+                raise InputError("the slices of a stack must be of one bit depth, or some would come out dark")
+            return pixels
 
     return Scan(name, (len(paths), first.shape[1], first.shape[2]), decode, first.spacing)
 

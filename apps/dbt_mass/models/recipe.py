@@ -42,6 +42,11 @@ class Network(Settings, frozen=True):
     rates: tuple[Count, ...] = (2, 4, 6)  # DeepLab's dilations
     drop_path: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # how often training skips the encoder's last block
 
+    def differs_from(self, other: "Network") -> str | None:
+        """A setting that keeps the two from sharing weights."""
+        shaping = ("architecture", "encoder", "width", "rates")
+        return next((name for name in shaping if getattr(self, name) != getattr(other, name)), None)
+
     @property
     def margin(self) -> int:
         """The border of input that the network consumes, in pixels."""
@@ -129,6 +134,8 @@ class Recipe(Settings, frozen=True):
             raise ValueError("the unpadded U-Net finds masses only")
         if self.task == "regions" and self.sampling.augment == "quarter-turns":
             raise ValueError("quarter-turns apply to patches, and region models see whole breasts")
+        if self.task != "mass" and self.loss.imitation:
+            raise ValueError("loss.imitation is for mass models")
         if self.loss.cross_entropy == self.loss.overlap == 0:
             raise ValueError("loss.cross_entropy and loss.overlap cannot both be 0")
 

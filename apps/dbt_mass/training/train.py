@@ -206,12 +206,9 @@ def _stamp(out: Path, recipe: Recipe, cases: list[Case], parent: Model | None) -
 
 
 def _check_parent(parent: Model, recipe: Recipe) -> None:
-    theirs, ours = parent.card.recipe.network, recipe.network
-    for setting in ("architecture", "encoder", "width", "rates"):
-        if getattr(theirs, setting) != getattr(ours, setting):
-            raise InputError(
-                f"the model to start from has network.{setting}={getattr(theirs, setting)}; the recipe differs"
-            )
+    theirs = parent.card.recipe.network
+    if name := theirs.differs_from(recipe.network):
+        raise InputError(f"the model to start from has network.{name}={getattr(theirs, name)}; the recipe differs")
 
 
 def _teachers(recipe: Recipe, given: Sequence[Model], parent: Model | None) -> Sequence[Model]:

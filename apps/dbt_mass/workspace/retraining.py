@@ -38,7 +38,7 @@ def _retrain(workspace: Workspace, request: Request, hospitals: set[str], record
     if not training:
         raise InputError("no label outside the validation patients outlines masses only")
     recipe = recipe_for(request, current, len(training))
-    continues = request.recipe == FINE_TUNE or recipe.network == current.card.recipe.network
+    continues = request.recipe == FINE_TUNE or not recipe.network.differs_from(current.card.recipe.network)
     if not continues and not validation:
         raise InputError("a model that starts anew needs labelled validation patients to set its thresholds")
     run = folder / stamp_of([*training, *validation], recipe, current.card.version)[:16]

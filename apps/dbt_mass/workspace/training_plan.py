@@ -23,6 +23,8 @@ FEWEST_LABELS = 5
 STEPS_AN_EPOCH = 25
 STEPS_A_SCAN, FEWEST_STEPS, MOST_STEPS = 12, 100, 2000
 LEARNING_RATE = 3e-4
+TRUSTED_SCANS = 40  # as many as the parent counts for
+IMITATION = 8.0
 PIXELS_A_STEP = 12 * 192**2  # Larger patches come in smaller batches, so that a retraining takes minutes.
 
 
@@ -64,10 +66,17 @@ def recipe_for(request: Request, parent: Model, scans: int) -> Recipe:
 
 
 def fine_tuning(parent: Model, scans: int, changes: Sequence[str] = ()) -> Recipe:
+    """A few scans would make a mass model forget more than they teach, so it is held to its parent until they grow."""
+    held = TRUSTED_SCANS / (TRUSTED_SCANS + max(scans, 1))
+    restraint = [f"schedule.learning_rate={LEARNING_RATE * (1 - held):.2e}", f"loss.imitation={IMITATION * held:.2f}"]
+    return continuing(parent, scans, [*(restraint if parent.card.recipe.task == "mass" else ()), *changes])
+
+
+def continuing(parent: Model, scans: int, changes: Sequence[str] = ()) -> Recipe:
     """The parent's own recipe, gently, for a time that grows with the labels."""
     epochs = math.ceil(min(max(STEPS_A_SCAN * scans, FEWEST_STEPS), MOST_STEPS) / STEPS_AN_EPOCH)
     schedule = {"epochs": epochs, "steps_per_epoch": STEPS_AN_EPOCH, "learning_rate": LEARNING_RATE}
     ours = [f"name={parent.card.recipe.task}", *(f"schedule.{name}={value}" for name, value in schedule.items())]
     sampling = parent.card.recipe.sampling
     batch = min(sampling.batch, max(PIXELS_A_STEP // sampling.patch**2, 2))
-    return changed(parent.card.recipe, [*ours, f"sampling.batch={batch}", *changes])
+    return changed(parent.card.recipe, [*ours, f"sampling.batch={batch}", "loss.imitation=0", *changes])
