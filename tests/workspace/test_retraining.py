@@ -26,9 +26,8 @@ def test_wrong_labels_leave_the_current_model(workspace, labelled_folder, square
         if workspace.cases[case_id].split == "train":
             workspace.labels.add(case_id, square(60, 120), "Ana")
     before = workspace.models.current("mass")
-    verdict = retrain(
-        workspace, Request(changes=(*BRIEF, "schedule.steps_per_epoch=20", "schedule.learning_rate=0.003"))
-    )
+    headlong = "schedule.steps_per_epoch=20", "schedule.learning_rate=0.003", "loss.imitation=0"
+    verdict = retrain(workspace, Request(changes=(*BRIEF, *headlong)))
     assert (verdict.promote, workspace.models.current("mass")) == (False, before)
     assert verdict.overall.new < verdict.overall.current
     assert "Not promoted" in workspace.models.all("mass")[-1].note
