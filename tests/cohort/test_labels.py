@@ -9,6 +9,7 @@ from dbt_mass.cohort.labels import read_mass_mask, read_region_mask
 
 MASK = np.zeros((40, 30), np.uint8)
 MASK[5:18, 9:21] = 1
+REGIONS = MASK + 2 * np.roll(MASK, 15, axis=0)
 SCAN = Scan.from_array(MASK)
 WHITE_FIRST = np.full((3, 256), 65535, np.uint16)
 
@@ -36,6 +37,28 @@ WRITERS = {
 def test_masks_as_tools_save_them(name, tmp_path):
     WRITERS[name](tmp_path / name)
     assert (read_mass_mask(tmp_path / name, SCAN).slice() == MASK).all()
+
+
+@pytest.mark.parametrize("most", [2, 3, 255, 1023])
+def test_an_ascii_pgm_keeps_its_regions(most, tmp_path):
+    (path := tmp_path / "a.pgm").write_text(f"P2 30 40 {most}\n" + " ".join(map(str, REGIONS.ravel())))
+    assert (read_region_mask(path, SCAN).slice() == REGIONS).all()
+
+
+@pytest.mark.parametrize("options", [{}, {"optimize": False}, {"transparency": 0, "disposal": 2}])
+@pytest.mark.parametrize("background", [0, 255])
+def test_every_frame_of_a_coloured_gif_keeps_its_regions(background, options, tmp_path):
+    volume = np.stack([REGIONS, REGIONS[::-1], MASK, 0 * MASK, 2 * MASK])
+    frames = [Image.fromarray(plane) for plane in volume]
+    for frame in frames:
+        frame.putpalette([background] * 3 + [255, 0, 0, 0, 255, 0])
+    frames[0].save(path := tmp_path / "a.gif", save_all=True, append_images=frames[1:], **options)
+    assert (read_region_mask(path, Scan.from_array(volume)).array() == volume).all()
+
+
+def test_a_grey_gif_keeps_regions_that_its_writer_renumbered(tmp_path):
+    Image.fromarray(2 * MASK).save(path := tmp_path / "a.gif")
+    assert (read_region_mask(path, SCAN).slice() == 2 * MASK).all()
 
 
 def test_values_that_cannot_be_labels_are_refused(tmp_path):

@@ -71,6 +71,7 @@ STACKS = {
     "pages.tif": lambda path: [tifffile.imwrite(path, page, append=True) for page in VOLUME],
     "stack.nii": lambda path: save_nifti(path, VOLUME.T),
     "stack.nii.gz": lambda path: save_nifti(path, VOLUME.T),
+    "version-2.nii.gz": lambda path: nibabel.save(nibabel.Nifti2Image(VOLUME.T, np.eye(4)), path),
     "slices-first.nii.gz": lambda path: save_nifti(path, VOLUME.transpose(0, 2, 1)),
     "frames.dcm": lambda path: write_dicom(path, VOLUME),
     "jpeg2000.dcm": lambda path: write_dicom(path, VOLUME, uid.JPEG2000Lossless),
@@ -87,6 +88,13 @@ def test_every_format_keeps_its_full_bit_depth(name, tmp_path):
     assert scan.shape == expected.shape
     np.testing.assert_allclose(scan.array(), expected, atol=0.01)
     assert scan.spacing is None
+
+
+@pytest.mark.parametrize("name", [name for name in WRITERS if "." in name])
+def test_an_extension_may_be_in_mixed_case(name, tmp_path):
+    WRITERS[name](tmp_path / name)
+    expected = read(tmp_path / name).array()
+    np.testing.assert_array_equal(read((tmp_path / name).rename(tmp_path / name.title())).array(), expected)
 
 
 @pytest.mark.parametrize("kept", [0, 0.02, 0.5, 0.7])

@@ -8,6 +8,7 @@ from typing import Any
 import nibabel
 import numpy as np
 from isal import igzip
+from nibabel.openers import ImageOpener
 
 from dbt_mass.errors import InputError
 from dbt_mass.formats import voxels
@@ -17,8 +18,8 @@ logging.getLogger("nibabel.global").setLevel(logging.CRITICAL)  # Damage is repo
 
 
 def read(path: Path, name: str, labels: bool = False) -> Scan:
-    image = nibabel.load(path)
-    if not isinstance(image, nibabel.Nifti1Image) or image.get_data_dtype().kind not in "uif":
+    image = _load(path)
+    if image.get_data_dtype().kind not in "uif":
         raise InputError("it does not hold grey values")
     stored: Any = image.dataobj
     unpack = igzip.open if path.name.lower().endswith(".gz") else None
@@ -30,3 +31,14 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
     if (slope, intercept) == (1, 0):
         return scan
     return replace(scan, decode=lambda z, halvings: scan.decode(z, halvings) * slope + intercept)
+
+
+def _load(path: Path) -> nibabel.Nifti1Image:
+    """`nibabel.load` would rewrite an extension of mixed case, and then miss the file or open another."""
+    with ImageOpener(str(path)) as file:
+        start = file.read(nibabel.Nifti2Header.sizeof_hdr)
+    for kind in (nibabel.Nifti1Image, nibabel.Nifti2Image):
+        if kind.header_class.may_contain_header(start):
+            image: nibabel.Nifti1Image = kind.from_file_map(kind.make_file_map({"image": str(path)}))
+            return image
+    raise InputError("the content is not a NIfTI image")

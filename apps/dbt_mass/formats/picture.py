@@ -39,7 +39,7 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
         with Image.open(path, formats=FORMATS) as image:
             if (deep := _at_full_depth(image, path)) is not None:
                 return _one_channel(deep, labels)
-            return _pixels(image, labels)
+            return _pixels(image, labels, _palette(image))
 
     return Scan(name, (depth, height, width), _Frames(path, labels).slice if depth > 1 else decode)
 
@@ -62,12 +62,12 @@ class _Frames:
         file, starts = tempfile.TemporaryFile(), []  # noqa: SIM115
         weakref.finalize(self, file.close)
         with Image.open(self._path, formats=FORMATS) as image:
-            size = image.size
+            size, palette = image.size, _palette(image)
             for frame in ImageSequence.Iterator(image):
                 if frame.size != size:
                     raise InputError("its frames differ in size, so they are not one volume")
                 starts.append(file.tell())
-                np.save(file, _pixels(frame, self._labels))
+                np.save(file, _pixels(frame, self._labels, palette))
         return file, starts
 
 
@@ -88,7 +88,7 @@ def _read_deep_jpeg(path: Path, name: str, labels: bool) -> Scan:
 
 
 def _at_full_depth(image: ImageFile.ImageFile, path: Path) -> np.ndarray | None:
-    """What Pillow would cut to 8 bits, or rescale a pixel at a time."""
+    """What Pillow would cut to 8 bits, or rescale."""
     if image.format == "PNG" and image.tile[0].args in ("RGB;16B", "RGBA;16B", "LA;16B"):
         from imagecodecs import png_decode
 
@@ -98,6 +98,9 @@ def _at_full_depth(image: ImageFile.ImageFile, path: Path) -> np.ndarray | None:
         shape = (image.height, image.width, len(image.getbands()))
         stored = np.fromfile(path, ">u2" if tile.args[-1] > 255 else "u1", int(np.prod(shape)), offset=tile.offset)
         return stored.reshape(shape).astype(np.uint16)
+    if image.format == "PPM" and tile.codec_name == "ppm_plain" and isinstance(tile.args, tuple):
+        stretch = (65535 if image.mode == "I" else 255) / tile.args[-1]
+        return np.rint(np.asarray(image) / np.float32(stretch)).astype(np.uint16)
     return None
 
 
@@ -110,10 +113,32 @@ def _orientation(image: Image.Image) -> int | None:
     return Image.Image.getexif(image).get(ExifTags.Base.Orientation)
 
 
-def _pixels(image: Image.Image, labels: bool) -> np.ndarray:
+def _palette(image: Image.Image) -> np.ndarray | None:
+    """A GIF's colours, one a row. Ask on its first frame."""
+    return np.reshape(image.getpalette() or [], (-1, 3)) if (image.format, image.mode) == ("GIF", "P") else None
+
+
+def _gif_labels(frame: Image.Image, palette: np.ndarray) -> np.ndarray:
+    """Each colour's place in the first frame's palette, since Pillow gives the later frames only as colours."""
+    if palette.max() <= 2 and not frame.has_transparency_data:
+        # Nobody paints in these greys: they are the labels themselves, which the writer has renumbered.
+        return to_label(np.asarray(frame.convert("RGB")))
+    if frame.mode == "P":
+        return np.asarray(frame)
+    colours, place_values = np.asarray(frame.convert("RGBA")), np.array([1 << 16, 1 << 8, 1], np.int32)
+    places = np.full(1 << 24, 255, np.uint8)  # A new colour is a mass, but no region.
+    known, first_places = np.unique(palette @ place_values, return_index=True)
+    places[known] = first_places
+    labels = places[colours[..., :3] @ place_values]
+    return labels if colours[..., 3].all() else np.where(colours[..., 3], labels.clip(min=1), 0)
+
+
+def _pixels(image: Image.Image, labels: bool, palette: np.ndarray | None) -> np.ndarray:
     orientation = _orientation(image)
     if not labels:
         return upright(np.asarray(image if image.mode.startswith(("I", "F")) else image.convert("L")), orientation)
+    if palette is not None:
+        return _gif_labels(image, palette)
     values = upright(_one_channel(np.asarray(image), labels), orientation)
     # JPEG rings around every edge, so only its bright half is the mask.
     return np.where(values > values.max() / 2, values, 0) if image.format == "JPEG" else values
