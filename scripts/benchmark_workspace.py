@@ -141,7 +141,7 @@ def forked_server(workspace: Path, studies: Path) -> Iterator[tuple[str, Callabl
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     forking = multiprocessing.get_context("forkserver")
-    forking.set_forkserver_preload(["dbt_mass.main", "dbt_mass.label.routes", "dbt_mass_webui.page"])
+    forking.set_forkserver_preload(["dbt_mass.label.routes", "dbt_mass_webui.page"])
     server = forking.Process(target=_serve, args=(f"--workspace={workspace}", f"--studies={studies}", f"--port={port}"))
     server.start()
     try:

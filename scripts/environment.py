@@ -3,24 +3,23 @@
 import contextlib
 import hashlib
 import os
+import shutil
 import sqlite3
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
+VERSION = (ROOT / ".python-version").read_text(encoding="utf-8").strip()
 LOCK = ROOT / ".venv.lock"
 INSTALLING = VENV / "installing"  # Present while pip runs, so a later start knows that it was cut short.
 
 
 def prepare(*requirements: str) -> None:
     """Installs each requirements file, then the project, unless that very content is installed already."""
-    if sys.version_info[:2] not in ((3, 11), (3, 12)):
-        sys.exit(f"dbt-mass needs Python 3.11 or 3.12, and this is {sys.version.split()[0]}.")
     # SQLite is the standard library's one portable file lock. A second start waits, and does not undo the first.
     with contextlib.closing(sqlite3.connect(LOCK, timeout=3600)) as lock:
         lock.execute("BEGIN EXCLUSIVE")
@@ -30,11 +29,10 @@ def prepare(*requirements: str) -> None:
 def _set_up(requirements: tuple[str, ...]) -> None:
     if INSTALLING.exists() or not _works():
         # pip leaves a half-copied package looking installed, so only a fresh start is sure to mend it.
-        say("Repairing an unfinished .venv" if VENV.exists() else "Making .venv")
-        try:
-            venv.create(VENV, clear=True, symlinks=os.name != "nt", with_pip=True)
-        except (OSError, subprocess.CalledProcessError) as error:
-            sys.exit(f"Could not make .venv: {error}\nOn Debian or Ubuntu, install python3-venv first.")
+        command = [*_interpreter(), "-m", "venv", "--clear", str(VENV)]
+        say("Remaking an unfinished or outdated .venv" if VENV.exists() else "Making .venv")
+        if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
+            sys.exit(f"Could not make .venv. On Debian or Ubuntu, install python{VERSION}-venv first.")
     for name in requirements:
         _install(name, "the first time takes some minutes and up to 8 GB", "--requirement", name)
     _install("pyproject.toml", "dbt-mass itself", "--editable", ".")
@@ -44,8 +42,21 @@ def say(message: str) -> None:
     print(f"==> {message}", file=sys.stderr, flush=True)
 
 
+def _interpreter() -> list[str]:
+    """The command for the Python that the project needs, which need not be the one that started it."""
+    if sys.version.startswith(f"{VERSION}."):
+        return [sys.executable]
+    for command in ([f"python{VERSION}"], ["py", f"-{VERSION}"]):
+        if shutil.which(command[0]) and subprocess.run([*command, "-V"], cwd=ROOT, capture_output=True).returncode == 0:
+            return command
+    sys.exit(f"dbt-mass needs Python {VERSION}, and this is {sys.version.split()[0]}. Install it, and try again.")
+
+
 def _works() -> bool:
-    """False too if the checkout has moved, since the programs in `.venv` hold its old path."""
+    """False too if another Python made it, or the checkout has moved, since its programs hold the old path."""
+    settings = VENV / "pyvenv.cfg"
+    if not settings.exists() or f" = {VERSION}." not in settings.read_text(encoding="utf-8"):
+        return False
     stamp = VENV / "pyproject.toml.installed"
     if not PYTHON.exists() or (stamp.exists() and not stamp.read_text(encoding="utf-8").endswith(f" {ROOT}")):
         return False

@@ -20,7 +20,7 @@ PATIENCE_MS = 90_000
 
 class Server(NamedTuple):
     url: str
-    process: "subprocess.Popen[str]"
+    process: subprocess.Popen[str]
     temporary: Path
 
     def uploads(self, name: str = "*") -> list[Path]:

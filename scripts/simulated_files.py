@@ -18,6 +18,7 @@ from dbt_mass.cohort.phantom import Phantom
 ENCODERS: dict[uid.UID, Callable[[np.ndarray], Any]] = {
     uid.JPEG2000Lossless: partial(imagecodecs.jpeg2k_encode, codecformat="j2k", reversible=True, bitspersample=10),
     uid.JPEGLosslessSV1: partial(imagecodecs.jpeg8_encode, lossless=True, predictor=1, bitspersample=10),
+    uid.JPEGLSLossless: partial(imagecodecs.jpegls_encode, bitspersample=10),
 }
 
 

@@ -24,7 +24,7 @@ class Served(NamedTuple):
     """`addresses` has each annotator's, or the one address under an empty name."""
 
     addresses: dict[str, str]
-    process: "subprocess.Popen[str]"
+    process: subprocess.Popen[str]
 
     @property
     def url(self) -> str:

@@ -6,10 +6,7 @@ from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextvars import ContextVar
-from typing import TypeVar
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Progress = Callable[[int, int], object]  # called with the parts done, and the parts in all
 
 ALL_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
@@ -20,7 +17,7 @@ CORES = min(ALL_CORES, 8)
 _share: ContextVar[Callable[[], int]] = ContextVar("share", default=lambda: CORES)
 
 
-def in_parallel(work: Callable[[Item], Result], items: Collection[Item]) -> Iterator[Result]:
+def in_parallel[Item, Result](work: Callable[[Item], Result], items: Collection[Item]) -> Iterator[Result]:
     """Like `map`. It runs only a little ahead of its consumer, so memory stays flat and Ctrl-C is prompt."""
     cores = min(_share.get()(), CORES)
     if min(len(items), cores) <= 1:
@@ -39,7 +36,7 @@ def in_parallel(work: Callable[[Item], Result], items: Collection[Item]) -> Iter
         pool.shutdown(cancel_futures=True)
 
 
-def as_finished(work: Callable[[Item], Result], items: Collection[Item]) -> Generator[tuple[int, Result], None, None]:
+def as_finished[Item, Result](work: Callable[[Item], Result], items: Collection[Item]) -> Generator[tuple[int, Result]]:
     """Each item's index and result, in any order, so that a slow item holds up no core. The last ones get more."""
     if len(items) == 1:
         yield from enumerate(map(work, items))
@@ -62,7 +59,7 @@ def as_finished(work: Callable[[Item], Result], items: Collection[Item]) -> Gene
         pool.shutdown(cancel_futures=True)
 
 
-def on_cores(share: Callable[[], int], work: Callable[[Item], Result], item: Item) -> Result:
+def on_cores[Item, Result](share: Callable[[], int], work: Callable[[Item], Result], item: Item) -> Result:
     """`work(item)`, within which `in_parallel` uses `share()` cores, and at least its own thread."""
     token = _share.set(share)
     try:

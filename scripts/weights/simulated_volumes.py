@@ -42,7 +42,7 @@ class Volume:
 def simulate(cases: Sequence[Case], seed: int, masses: int = 3, widths_mm: tuple[float, float] = WIDTHS_MM) -> Volume:
     """From cases with masks. A breast with too little room gets fewer masses."""
     rng = np.random.default_rng(seed)
-    view = cases[rng.integers(len(cases))].view
+    view = cases[int(rng.integers(len(cases)))].view
     alike = [case for case in cases if case.view == view]
     films = [_film(alike[index]) for index in rng.choice(len(alike), len(LAYERS_AT), replace=False)]
     body = films[0][1]
@@ -104,7 +104,7 @@ def _tissue(textures: Sequence[np.ndarray], rng: np.random.Generator) -> np.ndar
 
 def _cutting(cases: Sequence[Case], rng: np.random.Generator) -> Cutting:
     while True:
-        image, _, mask = _film(cases[rng.integers(len(cases))])
+        image, _, mask = _film(cases[int(rng.integers(len(cases)))])
         if mask.any() and (cutting := Cutting.of(image, largest_part(mask))).contrast >= FAINTEST:
             return cutting
 

@@ -1,5 +1,9 @@
 """The loop of 3D Slicer's plugin, against the real server."""
 
+import json
+from pathlib import Path
+
+import httpx
 import nibabel
 import numpy as np
 import pytest
@@ -289,3 +293,11 @@ def test_a_corrected_spacing_reaches_the_next_download(slicer, add, tmp_path):
     for spacing in (0.5, 0.25):
         slicer.next("open", case=add(write_dataset(tmp_path / "set", [{"seed": 402, "spacing_mm": spacing}])))
         assert slicer.image.GetSpacing()[0] == spacing
+
+
+def test_monai_labels_own_loader_offers_what_the_server_does(server, workspace):
+    from dbt_mass import main  # noqa: I001  First, since it makes the rest of MONAI Label importable.
+    from monailabel.interfaces.utils.app import app_instance
+
+    stock = app_instance(str(Path(main.__file__).parent), str(workspace.folder), {})
+    assert json.loads(json.dumps(stock.info())) == httpx.get(f"{server.url}/info/").json()

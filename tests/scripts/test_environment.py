@@ -13,6 +13,7 @@ WHEEL = "dbt_mass-1-py3-none-any.whl"
 def test_start_installs_once_and_repairs_an_interrupted_install(tmp_path):
     root = tmp_path / "a clone"
     shutil.copytree(Path(__file__).parents[2] / "scripts", root / "scripts")
+    shutil.copy(Path(__file__).parents[2] / ".python-version", root)
     with zipfile.ZipFile(root / WHEEL, "w") as wheel:
         wheel.writestr("dbt_mass.py", "import sys; print('ran', *sys.argv[1:])")
         wheel.writestr("dbt_mass-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: dbt-mass\nVersion: 1\n")
@@ -37,6 +38,13 @@ def test_start_installs_once_and_repairs_an_interrupted_install(tmp_path):
     (root / ".venv/half-copied").touch()
     repaired = start()
     assert not (root / ".venv/half-copied").exists()
-    assert (repaired.stdout.strip(), "Repairing" in repaired.stderr) == ("ran serve", True)
+    assert (repaired.stdout.strip(), "Remaking" in repaired.stderr) == ("ran serve", True)
     again = start("segment", "a b")
     assert (again.stdout.strip(), again.stderr) == ("ran segment a b", "")
+    settings = root / ".venv/pyvenv.cfg"
+    settings.write_text(settings.read_text().replace(" = 3.", " = 2."))  # As an older Python left it.
+    assert "Remaking" in start().stderr
+    (root / ".python-version").write_text("3.99\n")
+    refused = start()
+    assert (refused.returncode, "needs Python 3.99" in refused.stderr) == (1, True)
+    assert (root / ".venv/pyproject.toml.installed").exists()

@@ -58,25 +58,25 @@ class Draft:
                 return index
         raise InputError("that outline has just changed; choose it again")
 
-    def without_proposals(self) -> "Draft":
+    def without_proposals(self) -> Draft:
         return Draft(tuple(item for item in self.items if item.score is None))
 
-    def answered(self, index: int, answer: Answer) -> "Draft":
+    def answered(self, index: int, answer: Answer) -> Draft:
         return Draft(tuple(replace(item, answer=answer) if at == index else item for at, item in enumerate(self.items)))
 
-    def clicked(self, redraw: Callable[[Sequence[Shape]], list[Shape]]) -> "Draft":
+    def clicked(self, redraw: Callable[[Sequence[Shape]], list[Shape]]) -> Draft:
         """`redraw` takes the masses, and gives them as they are after the click."""
         before = self._shapes("mass")
         after = redraw(before)
         return self._replaced([shape for shape in before if shape not in after], [s for s in after if s not in before])
 
-    def painted(self, stroke: Shape) -> "Draft":
+    def painted(self, stroke: Shape) -> Draft:
         """A stroke joins the masses that it touches, on its slice or the next. Otherwise it starts one."""
         nearby = [replace(stroke, box=stroke.box.moved(0, 0, step)) for step in (-1, 0, 1)]
         touched = [mass for mass in self._shapes("mass") if any(_overlap(mass, near) for near in nearby)]
         return self._replaced(touched, [union([*touched, stroke])])
 
-    def erased(self, stroke: Shape) -> "Draft":
+    def erased(self, stroke: Shape) -> Draft:
         kept = (
             (item, item.shape if item.answer == "rejected" else _without(item.shape, stroke)) for item in self.items
         )
@@ -85,7 +85,7 @@ class Draft:
     def _shapes(self, answer: Answer) -> tuple[Shape, ...]:
         return tuple(item.shape for item in self.items if item.answer == answer)
 
-    def _replaced(self, old: Sequence[Shape], new: Sequence[Shape]) -> "Draft":
+    def _replaced(self, old: Sequence[Shape], new: Sequence[Shape]) -> Draft:
         """The new masses take the old ones' places in the list, and further ones go before the rejected."""
         items, waiting = [], list(new)
         for item in self.items:

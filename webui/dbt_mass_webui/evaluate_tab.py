@@ -85,7 +85,7 @@ class EvaluateTab(Tab):
         call.visitor.held["scores"] = scores
         return self._show(call, scores, self._first(scores))
 
-    def _score_workspace(self, call: Call, workspace: "Workspace", split: str) -> Scores:
+    def _score_workspace(self, call: Call, workspace: Workspace, split: str) -> Scores:
         from dbt_mass.workspace.as_dataset import labelled_cases, within_reach
         from dbt_mass.workspace.promotion import unseen
 

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 class Models:
     """The shipped ones, or a workspace's. They are asked for anew each time, since another may be promoted."""
 
-    workspace: "Workspace | None" = None
+    workspace: Workspace | None = None
 
     def mass(self) -> Model:
         return self.workspace.models.load("mass") if self.workspace else load_model()

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TypeVar
 
 import gradio as gr
 
@@ -16,7 +15,6 @@ from dbt_mass_webui.tab import Call, Changes, Tab, panel
 from dbt_mass_webui.uploads import Upload
 
 EXAMPLES = {"volume": (1, (24, 1000, 750)), "mammogram": (4, (1, 1400, 1050))}  # a phantom's seed and shape
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Choice:
     index: int = 0
     note: str = ""  # on the files that hold no scan
 
-    def open(self, work: Callable[[Scan], Result]) -> Result:
+    def open[Result](self, work: Callable[[Scan], Result]) -> Result:
         source = self.sources[self.index]
         if self.upload is None:
             return work(_decoded(source.open()))

@@ -44,7 +44,7 @@ MOUNT_OPTIONS: dict[str, Any] = {
 }
 
 
-def build_page(workspace: "Desk | None" = None) -> gr.Blocks:
+def build_page(workspace: Desk | None = None) -> gr.Blocks:
     """With the desk of a workspace there is a fourth tab, and its current models take the shipped ones' place."""
     models = Models(workspace.workspace if workspace else None)
     with gr.Blocks(title="dbt-mass", analytics_enabled=False, fill_width=True) as page:

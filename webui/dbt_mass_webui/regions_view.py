@@ -43,8 +43,8 @@ class RegionsView(View):
         for name, title in NETWORKS.items():
             model, started = load_model(name, "regions"), time.perf_counter()
             self.answers[title] = Answer(find_regions(framing, model), time.perf_counter() - started)
-        counts = np.sum([self._disputed_and_body(z) for z in range(scan.depth)], axis=0)
-        self.disputed_share = counts[0] / max(counts[1], 1)
+        disputed, body = np.sum([self._disputed_and_body(z) for z in range(scan.depth)], axis=0).tolist()
+        self.disputed_share = disputed / max(body, 1)
         self.mask: Scan | None = None
 
     def compare_with(self, mask: Scan) -> None:
@@ -77,4 +77,4 @@ class RegionsView(View):
 
     def _disputed_and_body(self, z: int) -> tuple[int, int]:
         first, second = self._labels(z, COMPARED_SIDE)
-        return np.count_nonzero(first != second), np.count_nonzero(first | second)
+        return int(np.count_nonzero(first != second)), int(np.count_nonzero(first | second))

@@ -30,7 +30,7 @@ class Scores:
     upload: Upload | None = None
     is_locked: bool = False
 
-    def locked(self) -> "Scores":
+    def locked(self) -> Scores:
         """The curves alone. Test cases choose no threshold, and no reader may learn what a model says of one."""
         return Scores(self.title, self.lines, is_locked=True)
 

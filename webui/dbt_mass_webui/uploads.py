@@ -30,8 +30,8 @@ DEEPEST = 16  # folders within folders
 FULL_UPLOADS = 8  # of the largest size fit on the server at once
 UNCLAIMED_SECONDS = 600
 
-_alive: "weakref.WeakSet[Upload]" = weakref.WeakSet()
-_unclaimed: dict[str, "Upload"] = {}
+_alive: weakref.WeakSet[Upload] = weakref.WeakSet()
+_unclaimed: dict[str, Upload] = {}
 
 
 class Upload:

@@ -37,7 +37,7 @@ def command(folders: tuple[Path, ...], folder: Path, dry_run: bool, **settings: 
         raise SystemExit(1)
 
 
-def import_and_report(workspace: "Workspace", path: Path, **settings: Any) -> int:
+def import_and_report(workspace: Workspace, path: Path, **settings: Any) -> int:
     """Returns the number of files that had a problem."""
     from dbt_mass.workspace.importing import import_path
 

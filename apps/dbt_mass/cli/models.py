@@ -29,7 +29,7 @@ workspace_option = click.option(
 )
 
 
-def _workspace() -> "Workspace":
+def _workspace() -> Workspace:
     from dbt_mass.workspace.store import Workspace
 
     return Workspace(click.get_current_context().meta.get("workspace", DEFAULT_FOLDER))
@@ -85,7 +85,7 @@ def promote(version: str) -> None:
 @command.command()
 @click.option("--task", type=click.Choice(("mass", "regions")), default="mass", show_default=True)
 @workspace_option
-def rollback(task: "Kind") -> None:
+def rollback(task: Kind) -> None:
     """Undo the last promotion."""
     model = _workspace().models.roll_back(task)
     click.echo(f"The current {model.task} model is {model.version}.")

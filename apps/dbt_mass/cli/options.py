@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
-def _spacing(_context: click.Context, _option: click.Parameter, text: str | None) -> "Spacing | None":
+def _spacing(_context: click.Context, _option: click.Parameter, text: str | None) -> Spacing | None:
     if text is None:
         return None
     from dbt_mass.imaging.scan import Spacing
@@ -101,13 +101,13 @@ def all_changes(changes: tuple[str, ...], epochs: int | None, seed: int | None) 
     return [*changes, *(f"{name}={value}" for name, value in short.items() if value is not None)]
 
 
-def placing(scheduler: str | None, device: str) -> tuple["Cluster | None", str]:
+def placing(scheduler: str | None, device: str) -> tuple[Cluster | None, str]:
     """The cluster, if any, and this machine's own device. With a cluster, `device` is the workers'."""
     from dbt_mass.cohort.spread import Cluster
 
     return (Cluster(scheduler, device), "cpu") if scheduler else (None, device)
 
 
-def as_workers_see(paths: tuple[Path, ...], cluster: "Cluster | None") -> list[Path]:
+def as_workers_see(paths: tuple[Path, ...], cluster: Cluster | None) -> list[Path]:
     """A cluster's workers have working folders of their own."""
     return [path.absolute() if cluster else path for path in paths]

@@ -55,7 +55,7 @@ def command(
     sys.exit(any(done.error for done in outcomes))
 
 
-def _tally(outcomes: list["Done"]) -> str:
+def _tally(outcomes: list[Done]) -> str:
     masses = [done.summary["masses"] for done in outcomes if done.summary]
     earlier = sum(done.was_finished for done in outcomes)
     skipped = f" ({earlier} were already finished)" if earlier else ""

@@ -68,7 +68,7 @@ def command(
     serve(workspace, host, port, annotators, set_up, sys.stdout.isatty() if browser is None else browser)
 
 
-def _adopt(workspace: "Workspace", choice: str, task: "Kind") -> None:
+def _adopt(workspace: Workspace, choice: str, task: Kind) -> None:
     named, current = workspace.models.adopt(choice, task).version, workspace.models.current(task).version
     if named != current:
         click.echo(f"The current {task} model stays {current}. To change it: dbt-mass models promote {named}", err=True)

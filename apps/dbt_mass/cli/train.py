@@ -116,7 +116,7 @@ def _train(
     click.echo(f"Use it with {option} {out}" if option else f"Model: {out}")
 
 
-def _take_part(cases: "list[Case]", recipe: "Recipe", out: Path, start_from: str | None, device: str) -> "Card":
+def _take_part(cases: list[Case], recipe: Recipe, out: Path, start_from: str | None, device: str) -> Card:
     from tqdm import tqdm
 
     from dbt_mass.models.model import load_model

@@ -67,7 +67,7 @@ class Done:
     summary: Row = field(default_factory=dict)
     error: str | None = None
     was_finished: bool = False
-    predictions: "Predictions | None" = None
+    predictions: Predictions | None = None
 
 
 def segment_all(sources: Sequence[Source], batch: Batch, cluster: Cluster | None = None) -> Iterator[tuple[int, Done]]:

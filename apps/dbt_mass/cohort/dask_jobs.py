@@ -23,7 +23,7 @@ from dbt_mass import __version__
 from dbt_mass.cohort.fingerprint import fingerprint
 from dbt_mass.errors import InputError
 from dbt_mass.models.model import SHIPPED, Model, load_model
-from dbt_mass.parallel import Item, Result, on_cores
+from dbt_mass.parallel import on_cores
 
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 600  # A batch queue may be slow to start the first one.
@@ -32,9 +32,9 @@ JOBS_AHEAD = 1000  # More than a cluster runs at once, and few enough that memor
 _loading = threading.Lock()
 
 
-def on_workers(
+def on_workers[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], address: str, device: str
-) -> Generator[tuple[int, Result | InputError], None, None]:
+) -> Generator[tuple[int, Result | InputError]]:
     """Each item's index and result, as they finish. Dask gives a dead worker's jobs to the others."""
     with _connect(address) as client:
         packed_work, waiting = _pack(work, device), enumerate(items)

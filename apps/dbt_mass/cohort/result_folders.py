@@ -99,5 +99,5 @@ def _owner(entry: Path) -> str | None:
         return str(json.loads((entry / FINDINGS_FILE).read_bytes())["source_id"])
     except FileNotFoundError:
         return "someone else" if not entry.is_dir() or any(entry.iterdir()) else None
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         return "someone else"

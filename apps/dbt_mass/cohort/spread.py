@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from dbt_mass.errors import InputError
-from dbt_mass.parallel import Item, Result, as_finished
+from dbt_mass.parallel import as_finished
 
 
 @dataclass(frozen=True)
@@ -16,9 +16,9 @@ class Cluster:
     device: str = "auto"
 
 
-def spread(
+def spread[Item, Result](
     work: Callable[[Item], Result], items: Sequence[Item], cluster: Cluster | None = None
-) -> Generator[tuple[int, Result | InputError], None, None]:
+) -> Generator[tuple[int, Result | InputError]]:
     """Each item's index with its result, or with the error that refused it, as they finish."""
     attempt = partial(_attempt, work)
     if cluster is None or not items:
@@ -30,7 +30,7 @@ def spread(
     return on_workers(attempt, items, cluster.address, cluster.device)
 
 
-def _attempt(work: Callable[[Item], Result], item: Item) -> Result | InputError:
+def _attempt[Item, Result](work: Callable[[Item], Result], item: Item) -> Result | InputError:
     try:
         return work(item)
     except InputError as error:

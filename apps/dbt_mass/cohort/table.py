@@ -90,7 +90,7 @@ def has_columns(path: Path, required: Collection[str]) -> bool:
     try:
         with path.open(encoding="utf-8-sig", errors="replace") as file:
             return _below_header(file.read(HEADER_WITHIN), required) is not None
-    except (OSError, csv.Error):
+    except OSError, csv.Error:
         return False
 
 

@@ -50,7 +50,7 @@ def _dice_by_click(clicker: Clicker, scan: Scan, mass: Shape, rng: np.random.Gen
     scores = []
     for _ in range(CLICKS):
         answer = drawn(clicker.apply([], clicks[True], clicks[False]), scan).slice(z).view(bool)
-        scores.append(2 * np.count_nonzero(answer & truth) / (np.count_nonzero(answer) + np.count_nonzero(truth)))
+        scores.append(float(2 * np.count_nonzero(answer & truth) / (answer.sum() + truth.sum())))
         if click := correcting_click(answer, truth):
             clicks[click[2]].append((click[0], click[1], z))
     return scores

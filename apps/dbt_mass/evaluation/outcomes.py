@@ -21,7 +21,6 @@ from dbt_mass.evaluation.truth import Truth, read_truth
 from dbt_mass.imaging.scan import Scan, Spacing
 from dbt_mass.imaging.segmentation import Segmentation
 from dbt_mass.models.model import Model
-from dbt_mass.parallel import Result
 from dbt_mass.preprocess.framing import frame
 from dbt_mass.segmentation.masses import HeatMap
 from dbt_mass.segmentation.pipeline import analyse
@@ -102,7 +101,7 @@ def judge_cases(
     return [outcomes[index] for index in range(len(cases))]
 
 
-def over_cases(
+def over_cases[Result](
     work: Callable[[Case], Result], cases: Sequence[Case], title: str, cluster: Cluster | None = None
 ) -> Iterator[tuple[int, Result]]:
     """Each case's index and result, as they finish, with a progress bar.

@@ -16,10 +16,10 @@ class Confusion(NamedTuple):
 
     @classmethod
     def of(cls, found: np.ndarray, truth: np.ndarray) -> Self:
-        both, flagged, real = (np.count_nonzero(mask) for mask in (found & truth, found, truth))
+        both, flagged, real = (int(np.count_nonzero(mask)) for mask in (found & truth, found, truth))
         return cls(both, flagged - both, real - both, found.size - flagged - real + both)
 
-    def plus(self, other: "Confusion") -> "Confusion":
+    def plus(self, other: Confusion) -> Confusion:
         return Confusion(*(mine + theirs for mine, theirs in zip(self, other, strict=True)))
 
     @property

@@ -24,8 +24,8 @@ ENCRYPTED = 0x1
 LINGER_SECONDS = 30
 
 _lock = threading.Lock()
-_in_use: "weakref.WeakValueDictionary[tuple[Path, int, int], _Unpacked]" = weakref.WeakValueDictionary()
-_lingering: "dict[threading.Timer, _Unpacked]" = {}
+_in_use: weakref.WeakValueDictionary[tuple[Path, int, int], _Unpacked] = weakref.WeakValueDictionary()
+_lingering: dict[threading.Timer, _Unpacked] = {}
 
 
 def read(path: Path, name: str, labels: bool = False) -> Scan:
@@ -88,7 +88,7 @@ class _Unpacked:
         return self._members[stack]
 
     def holding(self, scan: Scan) -> Scan:
-        def decode(z: int, halvings: int, _keep: "_Unpacked" = self) -> np.ndarray:
+        def decode(z: int, halvings: int, _keep: _Unpacked = self) -> np.ndarray:
             return scan.decode(z, halvings)
 
         return replace(scan, decode=decode)

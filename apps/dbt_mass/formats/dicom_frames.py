@@ -27,7 +27,12 @@ def stored_frame(source: DicomFile, index: int, halvings: int = 0) -> np.ndarray
             coded = coded_shape(frame) if syntax in JPEG_SYNTAXES else _jpeg2000_shape(frame)
             if coded != (header.Rows, header.Columns, header.SamplesPerPixel):
                 raise InputError("the file is damaged: its pixels are not of the size that its header says")
-            plain = syntax in PLAIN_JPEG2000 and (header.SamplesPerPixel, header.PixelRepresentation) == (1, 0)
+            unsigned_grey = (header.SamplesPerPixel, header.PixelRepresentation) == (1, 0)
+            if unsigned_grey and syntax in uid.JPEGLSTransferSyntaxes:
+                from imagecodecs import jpegls_decode  # Four times as fast as pydicom's codec.
+
+                return jpegls_decode(frame)
+            plain = unsigned_grey and syntax in PLAIN_JPEG2000
             if plain and halvings and (small := _shrunk_jpeg2000(frame, halvings)) is not None:
                 return small
             if plain and _jpeg2000_bits(frame) <= header.BitsStored:

@@ -40,7 +40,7 @@ class SourceImages:
     headers: tuple[Dataset, ...]
 
     @classmethod
-    def of(cls, scan: Scan) -> "SourceImages":
+    def of(cls, scan: Scan) -> SourceImages:
         if not scan.origin.files:
             raise InputError("the input is not a DICOM file, so there is no study to tie it to")
         headers = tuple(_tidied(open_dicom(path).header) for path in scan.origin.files)

@@ -4,14 +4,11 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from typing import TypeVar
 
 import numpy as np
 
 from dbt_mass.errors import InputError
 from dbt_mass.imaging.scan import Scan
-
-Written = TypeVar("Written")
 
 SCREEN_GREYS = 256
 
@@ -20,7 +17,7 @@ class _InexactError(InputError):
     """An `InputError`, so that `Scan.slice` lets it through."""
 
 
-def written_compactly(scan: Scan, write: Callable[[Scan], Written], for_viewing: bool = False) -> Written:
+def written_compactly[Written](scan: Scan, write: Callable[[Scan], Written], for_viewing: bool = False) -> Written:
     """`write(scan)`, with 16-bit integers for floats if that changes no value. It may be broken off and repeated.
 
     A DICOM window makes fractions. `for_viewing` rounds them, where a slice keeps more greys than a screen shows.

@@ -36,7 +36,7 @@ def read(path: Path, name: str, labels: bool = False) -> Scan:
     axes = unit * np.array(header["space directions"], float)[:3]
     placed = voxels.placement(axes, unit * header.get("space origin", np.zeros(3)))
     to_ras = TO_RAS.get(header.get("space", "").lower(), voxels.LPS_TO_RAS)
-    return voxels.as_scan(block, name, np.linalg.norm(axes, axis=1), to_ras @ placed, labels)
+    return voxels.as_scan(block, name, np.linalg.norm(axes, axis=1).tolist(), to_ras @ placed, labels)
 
 
 def data_path(path: Path) -> Path:

@@ -57,7 +57,7 @@ def read_stack(paths: Sequence[Path], name: str, labels: bool = False) -> Scan:
     return Scan(name, (len(paths), first.shape[1], first.shape[2]), decode, first.spacing)
 
 
-def only_scan(survey: "Survey", labels: bool) -> Scan:
+def only_scan(survey: Survey, labels: bool) -> Scan:
     """The one scan of a folder or zip. Its plain images must be numbered to pass for a volume, not for views."""
     if not survey.sources:
         raise survey.nothing_found()
@@ -93,7 +93,7 @@ def _read(path: Path, labels: bool) -> Scan:
     return scan
 
 
-def _survey(folder: Path) -> "Survey":
+def _survey(folder: Path) -> Survey:
     """Images in the folder itself come first, since a subfolder may hold their masks. DICOM is sought throughout."""
     from dbt_mass.formats.search import search_files, search_folder
 

@@ -46,7 +46,7 @@ class Survey:
         kinds = ", ".join(f"{count} {what}" for what, count in counts.most_common())
         return f"Passed over {total} file{'s' * (total > 1)}: {kinds}." if total else ""
 
-    def include(self, other: "Survey") -> None:
+    def include(self, other: Survey) -> None:
         self.sources += other.sources
         self.passed_over |= other.passed_over
 

@@ -30,7 +30,7 @@ class Box:
         return cls(x[0], y[0], x[-1] - x[0] + 1, y[-1] - y[0] + 1, z[0], z[-1] - z[0] + 1)
 
     @classmethod
-    def enclosing(cls, boxes: Iterable["Box"]) -> Self:
+    def enclosing(cls, boxes: Iterable[Box]) -> Self:
         ends = np.array([(b.x, b.y, b.z, b.x + b.width, b.y + b.height, b.z + b.depth) for b in boxes])
         (x, y, z), (right, bottom, back) = ends[:, :3].min(axis=0).tolist(), ends[:, 3:].max(axis=0).tolist()
         return cls(x, y, right - x, bottom - y, z, back - z)
@@ -62,17 +62,17 @@ class Box:
         """Whether the point is in the box or on its edge."""
         return 0 <= x - self.x <= self.width and 0 <= y - self.y <= self.height
 
-    def moved(self, x: int, y: int, z: int = 0) -> "Box":
+    def moved(self, x: int, y: int, z: int = 0) -> Box:
         return Box(self.x + x, self.y + y, self.width, self.height, self.z + z, self.depth)
 
-    def grown(self, margin: int, within: tuple[int, ...]) -> "Box":
+    def grown(self, margin: int, within: tuple[int, ...]) -> Box:
         """Wider by `margin` on each side in the plane, but kept inside an array of shape `within`."""
         left, top = max(self.x - margin, 0), max(self.y - margin, 0)
         right = min(self.x + self.width + margin, within[-1])
         bottom = min(self.y + self.height + margin, within[-2])
         return Box(left, top, right - left, bottom - top, self.z, self.depth)
 
-    def rescaled(self, source: tuple[int, ...], target: tuple[int, ...]) -> "Box":
+    def rescaled(self, source: tuple[int, ...], target: tuple[int, ...]) -> Box:
         """The box that covers this one once an array of shape `source` is resized in the plane to `target`.
 
         Whole-number arithmetic, so that a mirrored box gives exactly the mirrored result.

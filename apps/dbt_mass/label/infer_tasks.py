@@ -9,7 +9,6 @@ from dbt_mass.formats.results import describe
 from dbt_mass.imaging.scan import Scan
 from dbt_mass.label.handles import Handle
 from dbt_mass.label.params import Params, checked
-from dbt_mass.label.stock import InferTask, InferType
 from dbt_mass.segmentation.clicks import Voxel
 from dbt_mass.workspace.desk import Desk, Outline
 from dbt_mass.workspace.label_values import Kind, Label
@@ -44,12 +43,23 @@ class ClickParams(InferParams):
     background: list[Voxel] = []  # noqa: RUF012
 
 
-class DeskTask(InferTask):
+class DeskTask:
     """A request has the `image` as a `Handle`, the `reader`, and the client's `params`."""
 
-    def __init__(self, desk: Desk, kind: InferType, labels: dict[str, int], description: str) -> None:
-        super().__init__(kind, labels, 3, description)  # With 2, Slicer visits every pixel in Python at each click.
-        self._desk = desk
+    def __init__(self, desk: Desk, kind: str, labels: dict[str, int], description: str) -> None:
+        self._desk, self._kind, self.labels, self.description = desk, kind, labels, description
+
+    def info(self) -> dict[str, Any]:
+        return {
+            "type": self._kind,
+            "labels": self.labels,
+            "dimension": 3,  # With 2, Slicer visits every pixel in Python at each click.
+            "description": self.description,
+            "config": self.config(),
+        }
+
+    def config(self) -> dict[str, Any]:
+        return {}
 
     def is_valid(self) -> bool:
         return True  # A workspace holds only trained models, and one is always current.
@@ -74,7 +84,7 @@ class DeskTask(InferTask):
 class MassTask(DeskTask):
     def __init__(self, desk: Desk) -> None:
         description = "The case's latest label or, if it has none, the masses that the model finds."
-        super().__init__(desk, InferType.SEGMENTATION, {"background": 0, **MASS_SEGMENTS}, description)
+        super().__init__(desk, "segmentation", {"background": 0, **MASS_SEGMENTS}, description)
 
     def config(self) -> dict[str, Any]:
         return {
@@ -101,7 +111,7 @@ class MassTask(DeskTask):
 
 class RegionsTask(DeskTask):
     def __init__(self, desk: Desk) -> None:
-        super().__init__(desk, InferType.SEGMENTATION, REGION_SEGMENTS, "Breast and pectoral muscle.")
+        super().__init__(desk, "segmentation", REGION_SEGMENTS, "Breast and pectoral muscle.")
 
     def config(self) -> dict[str, Any]:
         return {"start_from": [LATEST_LABEL, MODEL], "region_model": self._menu("regions")}
@@ -116,7 +126,7 @@ class RegionsTask(DeskTask):
 class ClickTask(DeskTask):
     def __init__(self, desk: Desk) -> None:
         description = "Outlines the mass under a foreground click. A background click trims or removes one."
-        super().__init__(desk, InferType.DEEPGROW, {"mass": 1}, description)
+        super().__init__(desk, "deepgrow", {"mass": 1}, description)
 
     def __call__(self, request: dict[str, Any]) -> Reply:
         params, handle = checked(request["params"], ClickParams), request["image"]
@@ -139,5 +149,5 @@ def _with_number(values: dict[str, Any], name: str) -> dict[str, Any]:
     """A menu's choice arrives as text."""
     try:
         return values | {name: float(str(values[name]).replace(",", "."))}
-    except (KeyError, ValueError):
+    except KeyError, ValueError:
         return values

@@ -1,7 +1,7 @@
 """The parameters that a request may carry. Any other is refused, so that none can name a file or a host."""
 
 import re
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
@@ -15,9 +15,6 @@ class Params(msgspec.Struct, forbid_unknown_fields=True):
     client_id: str | None = None
 
 
-Allowed = TypeVar("Allowed", bound=Params)
-
-
 def as_json(text: str | bytes) -> dict[str, Any]:
     try:
         return msgspec.json.decode(text or "{}", type=dict[str, Any])
@@ -25,7 +22,7 @@ def as_json(text: str | bytes) -> dict[str, Any]:
         raise InputError(f"the parameters are not a JSON object ({error})") from error
 
 
-def checked(values: dict[str, Any], allowed: type[Allowed]) -> Allowed:
+def checked[Allowed: Params](values: dict[str, Any], allowed: type[Allowed]) -> Allowed:
     try:
         return msgspec.convert(values, allowed, strict=False)  # Slicer's table gives numbers as text.
     except msgspec.ValidationError as error:

@@ -16,10 +16,10 @@ from urllib3 import encode_multipart_formdata
 
 from dbt_mass.errors import InputError, one_line
 from dbt_mass.formats.scratch import temporary_folder
-from dbt_mass.label.datastore import LabelParams, UploadParams, WorkspaceDatastore
+from dbt_mass.label.app import LabelApp
+from dbt_mass.label.datastore import LabelParams, UploadParams
 from dbt_mass.label.handles import Handle, find_handle
 from dbt_mass.label.params import as_json, checked, reader_of
-from dbt_mass.label.stock import MONAILabelException
 from dbt_mass.label.train_tasks import as_task
 from dbt_mass.workspace.cases import UnknownCaseError
 
@@ -33,9 +33,8 @@ class Caller:
     """The app, as one request's annotator reaches it."""
 
     def __init__(self, request: Request) -> None:
-        self.app, self.annotator = request.app.state.monai_label, request.scope.get("annotator")
-        self.desk = self.app.desk
-        self.datastore: WorkspaceDatastore = self.app.datastore()
+        self.app: LabelApp = request.app.state.monai_label
+        self.desk, self.datastore, self.annotator = self.app.desk, self.app.datastore, request.scope.get("annotator")
 
     def reader(self, params: dict[str, Any]) -> str:
         return reader_of(self.annotator, params)
@@ -53,10 +52,10 @@ JsonForm = Annotated[str, Form()]
 JsonBody = Annotated[dict[str, Any] | None, Body()]
 
 
-def add_routes(server: FastAPI, app: Any) -> None:
+def add_routes(server: FastAPI, app: LabelApp) -> None:
     server.state.monai_label = app
     server.include_router(router)
-    for kind in (InputError, MONAILabelException, OSError):
+    for kind in (InputError, OSError):
         server.add_exception_handler(kind, _explain)
 
 
@@ -72,16 +71,14 @@ def info(caller: Calling) -> Response:
 
 @router.post("/activelearning/{strategy}")
 def next_sample(caller: Calling, strategy: str, params: JsonBody = None) -> Response:
-    sample = caller.app.next_sample(caller.request(params, strategy=strategy))
-    sample.pop("path", None)  # It would tell where the server keeps its files.
-    return _json(sample)
+    return _json(_chosen(caller.app.strategies, strategy)(caller.request(params), caller.datastore))
 
 
 @router.post("/infer/{model}")
 def infer(caller: Calling, model: str, image: str = "", session_id: str = "", params: JsonForm = "") -> Response:
     values = as_json(params)
-    request = caller.request(values, model=model, image=caller.handle(session_id or image, values))
-    reply = caller.app.infer(request)["params"]
+    request = caller.request(values, image=caller.handle(session_id or image, values))
+    _, reply = _chosen(caller.app.models, model)(request)
     mask = (f"{secrets.token_hex(8)}.nrrd", reply.pop("content"), BINARY)
     body, media_type = encode_multipart_formdata({"params": msgspec.json.encode(reply), "image": mask})
     return Response(body, media_type=media_type)
@@ -147,7 +144,7 @@ def get_session(caller: Calling, session_id: str) -> dict[str, str]:
 @router.post("/train/")
 @router.post("/train/{model}")
 def start_training(caller: Calling, model: str = "mass", params: JsonBody = None) -> Response:
-    return _json(caller.app.train(caller.request(params, model=model)))
+    return _json(_chosen(caller.app.trainers, model)(caller.request(params), caller.datastore))
 
 
 @router.get("/train/")
@@ -175,12 +172,16 @@ def _on_disk(upload: UploadFile) -> Iterator[Path]:
         yield path
 
 
+def _chosen[Task](tasks: dict[str, Task], name: str) -> Task:
+    if name not in tasks:
+        raise HTTPException(404, f"there is no such model, trainer or strategy; choose from {', '.join(tasks)}")
+    return tasks[name]
+
+
 def _json(value: object) -> Response:
     return Response(msgspec.json.encode(value), media_type="application/json")
 
 
 def _explain(_request: Request, error: Exception) -> Response:
-    if isinstance(error, MONAILabelException):
-        return JSONResponse({"detail": "there is no such model, trainer or strategy"}, 404)
     status = 404 if isinstance(error, UnknownCaseError) else 400 if isinstance(error, InputError) else 507
     return JSONResponse({"detail": one_line(error)}, status)

@@ -1,4 +1,4 @@
-"""MONAI Label's own classes, imported in the one way that works, and without its defaults."""
+"""MONAI Label's app class, imported in the one way that works, and without its defaults."""
 
 import sys
 import warnings
@@ -12,12 +12,8 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore")  # deprecations in packages that we do not call
     from monailabel.config import settings
     from monailabel.interfaces.app import MONAILabelApp
-    from monailabel.interfaces.exception import MONAILabelException
-    from monailabel.interfaces.tasks.infer_v2 import InferTask, InferType
-    from monailabel.interfaces.tasks.strategy import Strategy
-    from monailabel.interfaces.tasks.train import TrainTask
 
-__all__ = ["InferTask", "InferType", "MONAILabelApp", "MONAILabelException", "Strategy", "TrainTask"]
+__all__ = ["MONAILabelApp"]
 
 # These would otherwise come from the environment, or from a `.env` in the working folder.
 settings.MONAI_LABEL_SESSIONS = settings.MONAI_LABEL_AUTO_UPDATE_SCORING = False

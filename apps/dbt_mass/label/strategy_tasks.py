@@ -4,7 +4,6 @@ from typing import Any
 
 from dbt_mass.errors import InputError
 from dbt_mass.label.params import Params, checked
-from dbt_mass.label.stock import Strategy
 from dbt_mass.workspace.choosing import LOCKED, STRATEGIES, Pick
 from dbt_mass.workspace.desk import Desk
 
@@ -13,23 +12,25 @@ class OpenParams(Params):
     case: str | int = ""
 
 
-class Next(Strategy):
+class Next:
     def __init__(self, desk: Desk, name: str) -> None:
-        super().__init__(STRATEGIES[name])
         self._desk, self._name = desk, name
+
+    def info(self) -> dict[str, Any]:
+        return {"description": STRATEGIES[self._name]}
 
     def __call__(self, request: dict[str, Any], datastore: Any) -> dict[str, Any]:
         checked(request["params"], Params)
         return _sample(self._desk.next(request["reader"], self._name), datastore)
 
 
-class Open(Strategy):
+class Open:
     def __init__(self, desk: Desk) -> None:
-        super().__init__(f"The case typed under Options; if none, your last one; if `{LOCKED}`, a locked test case.")
         self._desk = desk
 
     def info(self) -> dict[str, Any]:
-        return {"description": self.description, "config": {"case": ""}}
+        description = f"The case typed under Options; if none, your last one; if `{LOCKED}`, a locked test case."
+        return {"description": description, "config": {"case": ""}}
 
     def __call__(self, request: dict[str, Any], datastore: Any) -> dict[str, Any]:
         text, reader = str(checked(request["params"], OpenParams).case).strip(), request["reader"]
@@ -47,7 +48,7 @@ class Open(Strategy):
         return found[0]
 
 
-def strategies(desk: Desk) -> dict[str, Strategy]:
+def strategies(desk: Desk) -> dict[str, Next | Open]:
     return {**{name: Next(desk, name) for name in STRATEGIES}, "open": Open(desk)}
 
 

@@ -6,7 +6,6 @@ import msgspec
 
 from dbt_mass.errors import InputError
 from dbt_mass.label.params import Params, checked
-from dbt_mass.label.stock import TrainTask
 from dbt_mass.workspace.desk import Desk
 from dbt_mass.workspace.label_values import Kind
 from dbt_mass.workspace.patients import plain_name
@@ -23,13 +22,15 @@ class TrainParams(Params):
     epochs: Annotated[int, msgspec.Meta(ge=0, le=10_000)] = 0
 
 
-class RetrainTask(TrainTask):
+class RetrainTask:
     def __init__(self, desk: Desk, task: Kind) -> None:
-        super().__init__(f"Retrains the {task} model. With 0 epochs, the number of labels decides.")
         self._desk, self._task = desk, task
 
-    def config(self) -> dict[str, Any]:
-        return {"recipe": list(RECIPE_MENUS[self._task]), "hospitals": ALL, "epochs": 0}
+    def info(self) -> dict[str, Any]:
+        return {
+            "description": f"Retrains the {self._task} model. With 0 epochs, the number of labels decides.",
+            "config": {"recipe": list(RECIPE_MENUS[self._task]), "hospitals": ALL, "epochs": 0},
+        }
 
     def stats(self) -> dict[str, Any]:
         """Of whichever task trains, since Slicer shows the first task's figures only."""

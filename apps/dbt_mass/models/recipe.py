@@ -42,7 +42,7 @@ class Network(Settings, frozen=True):
     rates: tuple[Count, ...] = (2, 4, 6)  # DeepLab's dilations
     drop_path: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # how often training skips the encoder's last block
 
-    def differs_from(self, other: "Network") -> str | None:
+    def differs_from(self, other: Network) -> str | None:
         """A setting that keeps the two from sharing weights."""
         shaping = ("architecture", "encoder", "width", "rates")
         return next((name for name in shaping if getattr(self, name) != getattr(other, name)), None)

@@ -14,7 +14,7 @@ class UnpaddedUNet(nn.Module):
     def __init__(self, width: int, classes: int) -> None:
         super().__init__()
         widths = [width * 2**level for level in range(5)]
-        self.down = nn.ModuleList(map(_two_convolutions, [1, *widths], widths))
+        self.down = nn.ModuleList(map(_two_convolutions, [1, *widths], widths, strict=False))
         self.up = nn.ModuleList(nn.ConvTranspose2d(2 * channels, channels, 2, stride=2) for channels in widths[3::-1])
         self.merge = nn.ModuleList(_two_convolutions(2 * channels, channels) for channels in widths[3::-1])
         self.head = nn.Conv2d(width, classes, 1)

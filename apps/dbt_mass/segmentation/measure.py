@@ -22,6 +22,6 @@ def measure(shape: Shape, best_slice: int, scan: Scan) -> Size:
     if spacing is None:
         return Size(diameter)
     millimetres = float(np.hypot(*(spans * (spacing.x, spacing.y)).T).max()) + min(spacing.x, spacing.y)
-    voxels = {z: np.count_nonzero(shape.on(z)) for z in shape.box.slices}
+    voxels = {z: int(np.count_nonzero(shape.on(z))) for z in shape.box.slices}
     volume = spacing.volume(sum(voxels.values())) if scan.is_volume else None
     return Size(diameter, millimetres, spacing.area(voxels[best_slice]), volume)

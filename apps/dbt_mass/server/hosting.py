@@ -49,7 +49,7 @@ def _private_files() -> Iterator[None]:
             tempfile.tempdir = usual
 
 
-def announcing(message: str, url_to_open: str | None = None) -> "FastAPI":
+def announcing(message: str, url_to_open: str | None = None) -> FastAPI:
     """An empty app that prints `message` once it answers."""
     from fastapi import FastAPI
 
@@ -63,7 +63,7 @@ def announcing(message: str, url_to_open: str | None = None) -> "FastAPI":
     return FastAPI(lifespan=announce, openapi_url=None)
 
 
-def run(app: "ASGIApp", listener: socket.socket, **settings: Any) -> None:
+def run(app: ASGIApp, listener: socket.socket, **settings: Any) -> None:
     """Until it is interrupted. There is no access log, since addresses can hold keys and the names of files."""
     import uvicorn
 

@@ -5,7 +5,6 @@ import socket
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
-from pathlib import Path
 
 import filelock
 from starlette.types import ASGIApp
@@ -38,7 +37,7 @@ def serve(
         gc.disable()  # These imports make a million lasting objects, which it would visit again and again.
         import gradio
 
-        from dbt_mass import main
+        from dbt_mass.label.app import LabelApp
         from dbt_mass.label.routes import add_routes
         from dbt_mass_webui.page import MOUNT_OPTIONS, build_page
 
@@ -53,11 +52,11 @@ def serve(
         own = "".join(f"\n  {annotator}: {url}/{key}" for key, annotator in keys.items())
         message = f"dbt-mass is at {'these addresses' if keys else url}, for a browser or 3D Slicer (Ctrl-C stops it)"
         desk = Desk(workspace)
-        label_app = main.DbtMassApp(Path(main.__file__).parent, workspace.folder, {}, desk)
+        label_app = LabelApp(desk)
         app = hosting.announcing(message + own, url if open_browser and not keys else None)
         add_routes(app, label_app)
         gradio.mount_gradio_app(app, build_page(desk), "/", **MOUNT_OPTIONS)
-        with _working(desk, label_app.datastore().downloads.close):
+        with _working(desk, label_app.datastore.downloads.close):
             # Without keys there is no proxy, and a header must not change whose connection it is.
             hosting.run(guard(app), listener, proxy_headers=bool(keys))
 

@@ -14,7 +14,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from multiprocessing.connection import Connection, wait
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from tqdm import tqdm
 
@@ -22,10 +22,8 @@ from dbt_mass.errors import InputError
 from dbt_mass.formats.scratch import temporary_folder
 from dbt_mass.parallel import ALL_CORES
 
-Result = TypeVar("Result")
 
-
-def in_team(work: Callable[[], Result], size: int, device: str) -> Result:
+def in_team[Result](work: Callable[[], Result], size: int, device: str) -> Result:
     """The leader's result, or the first error. `work` must pickle. No process outlives this call, or its caller."""
     if size == 1:
         return work()
@@ -49,7 +47,7 @@ def _results(pipes: list[Any]) -> list[Any]:
         ready: list[Any] = wait([pipe for pipe in pipes if pipe not in results])
         try:
             results |= {pipe: pipe.recv() for pipe in ready}
-        except (EOFError, OSError):
+        except EOFError, OSError:
             raise InputError("a training process died, maybe for lack of memory; run it again to resume") from None
         for result in results.values():
             if isinstance(result, Exception):

@@ -65,7 +65,7 @@ class PatchSampler:
 
     def _patch(self, rng: np.random.Generator, on_mass: bool) -> tuple[torch.Tensor, torch.Tensor]:
         pool = self._with_mass if on_mass else self._examples
-        example = pool[rng.integers(len(pool))]
+        example = pool[int(rng.integers(len(pool)))]
         size, full = self._settings.patch, self._settings.augment == "full"
         centre = rng.choice(example.masses if on_mass else example.tissue).round()
         angle = rng.uniform(0, 360) if full else 90 * rng.integers(4 if self._settings.augment != "none" else 1)
@@ -84,11 +84,11 @@ class PatchSampler:
                 image, changed = erased(image, labels == 1)
                 image[~in_view], labels[changed] = 0, UNKNOWN
             if rng.random() < self._settings.overlap_share:
-                overlap(image, body * in_view, self._examples[rng.integers(len(self._examples))], rng)
+                overlap(image, body * in_view, self._examples[int(rng.integers(len(self._examples)))], rng)
             if rng.random() < self._settings.blend_share:
                 labels = np.maximum(labels, self._blend(image, body * in_view * (labels == 0), rng))
             if rng.random() < self._settings.slice_share:
-                image = np.where(in_view, as_slice(image, body, 90 - angle, rng), 0).astype(np.float32)
+                image = np.where(in_view, as_slice(image, body, 90 - float(angle), rng), 0).astype(np.float32)
         patch, target = torch.from_numpy(image)[None], torch.from_numpy(labels)[None]
         if not full:
             return patch, target

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 import psutil
 import torch
@@ -14,8 +14,6 @@ from torch import distributed, nn
 
 from dbt_mass.errors import InputError
 from dbt_mass.models.device import choose_device
-
-Result = TypeVar("Result")
 
 PATIENCE = datetime.timedelta(days=7)  # The others wait while the first prepares a whole cohort.
 
@@ -41,7 +39,7 @@ class Team:
         """Rounded up, and never cut to one, on which batch normalisation of a pooled image fails."""
         return max(-(-batch // self.size), min(batch, 2))
 
-    def by_lead(self, work: Callable[[], Result]) -> Result:
+    def by_lead[Result](self, work: Callable[[], Result]) -> Result:
         """The leader does the work, and every process gets its result or its `InputError`."""
         if self.size == 1:
             return work()

@@ -37,7 +37,7 @@ class ViewSampler:
     def __call__(self, rng: np.random.Generator) -> tuple[torch.Tensor, torch.Tensor]:
         self._tone.set_random_state(int(rng.integers(2**31)))
         chosen = rng.choice(len(self._examples), self._settings.batch, p=self._chances)
-        images, labels = zip(*(self._view(rng, self._examples[index]) for index in chosen), strict=True)
+        images, labels = zip(*(self._view(rng, self._examples[int(index)]) for index in chosen), strict=True)
         return torch.stack(images), torch.stack(labels)
 
     def _view(self, rng: np.random.Generator, example: Example) -> tuple[torch.Tensor, torch.Tensor]:

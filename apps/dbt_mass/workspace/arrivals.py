@@ -182,7 +182,7 @@ def _signed(label: Label, row: Row) -> ArrivingLabel:
     """Times are compared as text, so each is spelled as ours are."""
     try:
         time = in_utc(datetime.fromisoformat(row.text("time"))) if row.text("time") else None
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise row.error("write the time as 2027-01-31T14:30, or leave it empty") from None
     return ArrivingLabel(label, as_typed(row.text("author")) or IMPORTED, time, row.text("model") or None)
 

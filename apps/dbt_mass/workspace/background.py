@@ -102,7 +102,7 @@ def _attempt(work: Callable[[], bool | None]) -> bool:
     """False if the work fails, or says so."""
     try:
         return work() is not False
-    except (InputError, OSError):  # Whoever opens the case is told why.
+    except InputError, OSError:  # Whoever opens the case is told why.
         return False
     except Exception as error:
         log.error("Background work failed with %s", type(error).__name__)  # Its text could name a file.

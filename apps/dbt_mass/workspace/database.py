@@ -95,7 +95,7 @@ class Database:
     def _explaining(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.IntegrityError, sqlite3.ProgrammingError):
+        except sqlite3.IntegrityError, sqlite3.ProgrammingError:
             raise
         except UnicodeEncodeError:
             raise InputError("a name is not valid Unicode") from None

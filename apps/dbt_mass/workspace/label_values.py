@@ -55,7 +55,7 @@ class MassLabel(msgspec.Struct, frozen=True, tag="mass"):
         centres = [shape.box.centre for shape in (*self.masses, *self.unsure)]
         return [mark for mark in self.boxes or () if not any(mark.box.holds(*centre) for centre in centres)]
 
-    def after(self, before: "MassLabel") -> "MassLabel":
+    def after(self, before: MassLabel) -> MassLabel:
         """A box that was shown as unsure and has come back so is a box again, unless it now holds an outline."""
         kept, unsure = [], list(self.unsure)
         for mark in before._loose:

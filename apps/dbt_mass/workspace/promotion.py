@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 
@@ -34,8 +33,6 @@ TERMS = {
     "mass": [f"sensitivity_at_{rate}" for rate in FALSE_POSITIVE_RATES],
     "regions": ["breast_dice", "pectoral_dice"],
 }
-
-AnyCase = TypeVar("AnyCase", bound=Case)
 
 
 @dataclass(frozen=True)
@@ -92,7 +89,7 @@ def compare_versions(workspace: Workspace, version: str, other: str, split: str 
         return compare(first, second, cases, models.load("regions"))
 
 
-def unseen(cases: Sequence[AnyCase], *models: Model) -> list[AnyCase]:
+def unseen[AnyCase: Case](cases: Sequence[AnyCase], *models: Model) -> list[AnyCase]:
     """Without the patients whom any of the models has trained on. A test patient must not have tuned one either."""
     seen = {
         case.patient_key

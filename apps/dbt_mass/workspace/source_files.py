@@ -50,7 +50,7 @@ class SourceFiles(msgspec.Struct, frozen=True):
             stamp = stamp_of(files)
             if stamp != self.stamp and _checksum_at(tuple(files), stamp) != self.checksum:
                 return "its file has changed since it was imported; restore it, or import it as a new case"
-        except (OSError, InputError):
+        except OSError, InputError:
             return "its file cannot be reached; connect the share, or import its new folder"
         return ""
 

@@ -22,7 +22,7 @@ Choice = Callable[[Sequence[Scored], Sequence[Scored], np.random.Generator], Sco
 
 
 def at_random(pool: Sequence[Scored], _labelled: Sequence[Scored], rng: np.random.Generator) -> Scored:
-    return pool[rng.integers(len(pool))]
+    return pool[int(rng.integers(len(pool)))]
 
 
 def likely_mass(pool: Sequence[Scored], labelled: Sequence[Scored], rng: np.random.Generator) -> Scored:

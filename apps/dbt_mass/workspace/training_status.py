@@ -37,7 +37,7 @@ class Status(msgspec.Struct):
 def read_status(workspace: Workspace) -> Status | None:
     try:
         return msgspec.json.decode((workspace.folder / TRAINING / "status.json").read_bytes(), type=Status)
-    except (FileNotFoundError, msgspec.DecodeError):  # A power cut can leave it empty.
+    except FileNotFoundError, msgspec.DecodeError:  # A power cut can leave it empty.
         return None
 
 

@@ -19,7 +19,7 @@ def main(device: str) -> None:
     assert status is not None
     try:
         retrain(workspace, status.request, lambda _line: None)
-    except (InputError, OSError):
+    except InputError, OSError:
         sys.exit(1)  # The status has the cause.
 
 
