@@ -14,7 +14,7 @@ CHECKS = (
 )
 
 if __name__ == "__main__":
-    prepare("requirements.txt", "requirements-dev.txt")
+    prepare("requirements-dev.txt")
     failed = []
     for program, *arguments in CHECKS:
         say(title := " ".join([program, *arguments]))

@@ -14,16 +14,17 @@ VENV = ROOT / ".venv"
 PROGRAMS = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = PROGRAMS / ("python.exe" if os.name == "nt" else "python")
 VERSION = (ROOT / ".python-version").read_text(encoding="utf-8").strip()
+REQUIREMENTS = ("requirements.txt", "requirements-monai-label.txt")
 LOCK = ROOT / ".venv.lock"
 INSTALLING = VENV / "installing"  # Present while pip runs, so a later start knows that it was cut short.
 
 
-def prepare(*requirements: str) -> None:
+def prepare(*extra: str) -> None:
     """Installs each requirements file, then the project, unless that very content is installed already."""
     # SQLite is the standard library's one portable file lock. A second start waits, and does not undo the first.
     with contextlib.closing(sqlite3.connect(LOCK, timeout=3600)) as lock:
         lock.execute("BEGIN EXCLUSIVE")
-        _set_up(requirements)
+        _set_up((*REQUIREMENTS, *extra))
 
 
 def _set_up(requirements: tuple[str, ...]) -> None:

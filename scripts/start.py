@@ -8,7 +8,7 @@ import sys
 from environment import PYTHON, prepare
 
 if __name__ == "__main__":
-    prepare("requirements.txt")
+    prepare()
     command = [str(PYTHON), "-m", "dbt_mass", *(sys.argv[1:] or ["serve"])]
     if os.name != "nt":
         os.execv(PYTHON, command)

@@ -29,6 +29,7 @@ def test_start_installs_once_and_repairs_an_interrupted_install(tmp_path):
             [sys.executable, root / "scripts/start.py", *arguments], capture_output=True, text=True, cwd=tmp_path
         )
 
+    (root / "requirements-monai-label.txt").write_text("")
     (root / "requirements.txt").write_text("./missing-1-py3-none-any.whl\n")
     failed = start()
     assert (failed.returncode, "Run the same command again" in failed.stderr) == (1, True)

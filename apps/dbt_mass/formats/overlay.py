@@ -71,5 +71,7 @@ def encode(picture: np.ndarray, extension: str = ".png") -> bytes:
 
 
 def _write(picture: np.ndarray, text: str, corner: Sequence[int], colour: Colour) -> None:
-    for shade, thickness in (((0, 0, 0), 4), (colour, 2)):
-        cv2.putText(picture, text, corner, cv2.FONT_HERSHEY_SIMPLEX, 0.7, shade, thickness, cv2.LINE_AA)
+    """With a dark edge, so that it shows on dense tissue."""
+    edge = [((0, 0, 0), dx, dy) for dx in (-1, 1) for dy in (-1, 1)]
+    for shade, dx, dy in (*edge, (colour, 0, 0)):
+        cv2.putText(picture, text, (corner[0] + dx, corner[1] + dy), cv2.FONT_HERSHEY_SIMPLEX, 0.7, shade, 2)

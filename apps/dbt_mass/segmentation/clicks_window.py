@@ -49,7 +49,7 @@ class Windows:
         window = self._around(np.mean(add, axis=0), FIRST_ZOOM)
         for _ in range(2):
             mask = self.logits(window, z, add, remove) > 0
-            corners = moved(cv2.findNonZero(mask.view(np.uint8))[:, 0], np.linalg.inv(window)) if mask.any() else add
+            corners = moved(cv2.findNonZero(mask.view(np.uint8)), np.linalg.inv(window)) if mask.any() else add
             window = self.fitting(np.concatenate([corners, add]))
         return window
 
