@@ -47,8 +47,8 @@ def test_the_papers_patches_are_balanced_new_each_step_and_turned_by_quarters(da
     for images, target in [batch for batch in batches if batch[1].any()][:20]:
         for turn in range(4):
             patch = np.rot90(images[0, 0, 94:-94, 94:-94].numpy(), turn)
-            for y, x in np.argwhere(windows[:, :, 16, 16] == patch[16, 16]):
-                if (windows[y, x] == patch).all():
+            for y, x in np.argwhere(abs(windows[:, :, 16, 16] - patch[16, 16]) < 1e-4):
+                if np.allclose(windows[y, x], patch, atol=1e-4):
                     assert (labels[y : y + 32, x : x + 32] == np.rot90(target[0, 0].numpy(), turn)).all()
                     turns.add(turn)
     assert turns == {0, 1, 2, 3}

@@ -30,7 +30,8 @@ from dbt_mass.server.hosting import listening
 with listening("127.0.0.1", 0):
     tempfile.mkstemp(".png")
     print("http://ready", flush=True)
-    time.sleep(90)
+    for _ in range(900):  # A signal that lands just before a sleep waits for its end.
+        time.sleep(0.1)
 """
 
 
@@ -123,6 +124,8 @@ def test_events_are_small_and_name_no_address(demo):
 def test_an_uploads_name_keeps_its_quotation_marks_and_per_cent_signs(demo):
     paths = send(demo, 'a "b".png', "c%2522.png").json()
     assert [path.rpartition("/")[2] for path in paths] == ['a "b".png', "c%22.png"]
+    for file in demo.uploads('[ac]*["2].png'):  # Other tests count this server's uploads.
+        file.unlink()
 
 
 def test_a_shared_demo_prints_its_link_and_answers_to_that_name(monkeypatch, capsys):

@@ -1,6 +1,5 @@
 """The one reader: any supported file to a `Scan`."""
 
-import functools
 import importlib
 from collections.abc import Sequence
 from os import PathLike
@@ -39,10 +38,7 @@ def read_stack(paths: Sequence[Path], name: str, labels: bool = False) -> Scan:
     check_numbering(paths)
     with naming(paths[0].name):
         first = _read(paths[0], labels)
-
-    @functools.cache
-    def first_type() -> np.dtype:
-        return first.slice().dtype
+    types: set[np.dtype] = set()
 
     def decode(z: int, _halvings: int) -> np.ndarray:
         with naming(paths[z].name):
@@ -50,7 +46,8 @@ def read_stack(paths: Sequence[Path], name: str, labels: bool = False) -> Scan:
             if part.shape != (1, *first.shape[1:]):
                 raise InputError("the slices of a stack must be flat images of one size")
             pixels = part.slice()
-            if not labels and pixels.dtype != first_type():
+            types.add(pixels.dtype)
+            if not labels and len(types) > 1:
                 raise InputError("the slices of a stack must be of one bit depth, or some would come out dark")
             return pixels
 

@@ -28,7 +28,7 @@ class Database:
         self._called = called or f"the workspace {folder}"
         with self._explaining():
             self._connection = sqlite3.connect(
-                folder / DATABASE_FILE, WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                folder / DATABASE_FILE, timeout=WAIT_SECONDS, isolation_level=None, check_same_thread=False
             )
         self._connection.row_factory = sqlite3.Row
         if self._format() > FORMAT:
