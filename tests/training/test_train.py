@@ -73,17 +73,17 @@ def test_a_resumed_run_ends_with_the_same_weights(dataset, tiny_recipe, tmp_path
     assert resumed.weights_sha256 == train(cases, recipe, tmp_path / "straight", device="cpu").weights_sha256
 
 
-def test_imitation_pulls_a_model_to_its_teachers_answers(dataset, tiny_recipe, trained, untrained, tmp_path):
+def test_imitation_holds_a_model_to_its_parents_answers(dataset, tiny_recipe, trained, tmp_path):
     cases = [case for case in read_dataset(dataset) if case.split == "train"]
-    parent, teacher = dbt_mass.load_model(trained), dbt_mass.load_model(untrained)
+    parent = dbt_mass.load_model(trained)
     image = Inputs(frame(cases[0].scan()), parent.card.recipe.preprocess)[0]
 
     def distance_after(weight):
         recipe = load_recipe(str(tiny_recipe), [f"loss.imitation={weight}", "schedule.steps_per_epoch=15"])
-        train_on_split(cases, [], recipe, tmp_path / str(weight), parent, teachers=[teacher])
-        return np.abs(dbt_mass.load_model(tmp_path / str(weight)).logits(image) - teacher.logits(image)).mean()
+        train_on_split(cases, [], recipe, tmp_path / str(weight), parent)
+        return np.abs(dbt_mass.load_model(tmp_path / str(weight)).logits(image) - parent.logits(image)).mean()
 
-    assert distance_after(100) < distance_after(0) / 2
+    assert distance_after(100) < 0.75 * distance_after(0)
     with pytest.raises(dbt_mass.InputError, match="needs a model to start from"):
         train(cases, load_recipe(str(tiny_recipe), ["loss.imitation=1"]), tmp_path / "alone")
 

@@ -19,9 +19,7 @@ def build_network(recipe: Recipe, fresh: bool = True) -> nn.Module:
         return UnpaddedUNet(settings.width, recipe.classes)
     deeplab = settings.architecture == "deeplab"
     try:
-        encoder = Encoder(
-            settings.encoder, fresh and settings.pretrained, 16 if deeplab else 32, recipe.channels, settings.drop_path
-        )
+        encoder = Encoder(settings.encoder, fresh and settings.pretrained, 16 if deeplab else 32, recipe.channels)
     except Exception as error:  # timm and the hub's client raise many kinds.
         raise InputError(
             f"cannot load the encoder {settings.encoder} ({one_line(error)}). "

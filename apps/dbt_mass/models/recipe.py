@@ -40,7 +40,6 @@ class Network(Settings, frozen=True):
     freeze_first_stages: bool = True
     width: Annotated[int, Meta(ge=2)] = 48
     rates: tuple[Count, ...] = (2, 4, 6)  # DeepLab's dilations
-    drop_path: Annotated[float, Meta(ge=0, lt=1)] = 0.0  # how often training skips the encoder's last block
 
     def differs_from(self, other: Network) -> str | None:
         """A setting that keeps the two from sharing weights."""
@@ -80,7 +79,7 @@ class Loss(Settings, frozen=True):
     balance_classes: bool = False
     overlap_by_patch: bool = False  # Small masses then weigh as much as large ones, but each patch needs a mass.
     peaks: Amount = 0.0  # weight of the cross-entropy of each patch's highest point on a mass, and highest off one
-    imitation: Amount = 0.0  # weight of the distance from a teacher's answers, by default the model to start from
+    imitation: Amount = 0.0  # weight of the distance from the answers of the model to start from
 
 
 class Schedule(Settings, frozen=True):
@@ -92,7 +91,6 @@ class Schedule(Settings, frozen=True):
     clip_gradient: Amount = 2.0  # the largest norm; 0 for no limit
     cosine: bool = True
     average_weights: bool = True
-    keep_statistics: bool = False  # of the batch norms, which a few scans in small batches would unsettle
 
     @property
     def steps(self) -> int:

@@ -14,13 +14,11 @@ GREY, SPREAD = 0.5, 0.2  # of a prepared image
 class Encoder(nn.Module):
     """Gives features at strides 4, 8, 16 and 32. With `output_stride` 16 the last stage dilates instead."""
 
-    def __init__(
-        self, name: str, pretrained: bool, output_stride: int = 32, inputs: int = 1, drop_path: float = 0.0
-    ) -> None:
+    def __init__(self, name: str, pretrained: bool, output_stride: int = 32, inputs: int = 1) -> None:
         super().__init__()
         logging.getLogger("timm").setLevel(logging.ERROR)  # It warns that the classifier goes unused.
         body: Any = timm.create_model(
-            name, pretrained, features_only=True, in_chans=inputs, output_stride=output_stride, drop_path_rate=drop_path
+            name, pretrained, features_only=True, in_chans=inputs, output_stride=output_stride
         )
         self.body = body
         self.channels: list[int] = body.feature_info.channels()[-len(STRIDES) :]

@@ -3,7 +3,7 @@
 import itertools
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -28,10 +28,7 @@ AVERAGE_OVER = 0.04  # of the steps
 
 
 class Run:
-    """A network in training, saved to `checkpoint` after each epoch and picked up from there.
-
-    `teachers` take turns, a step each, which on average teaches their mean answer at the cost of one.
-    """
+    """A network in training, saved to `checkpoint` after each epoch and picked up from there."""
 
     def __init__(
         self,
@@ -40,14 +37,12 @@ class Run:
         checkpoint: Path,
         device: str,
         team: Team,
-        teachers: Sequence[nn.Module] = (),
+        teacher: nn.Module | None = None,
     ) -> None:
         self.recipe, self.checkpoint, self.device, self.team = recipe, checkpoint, device, team
         schedule = recipe.schedule
-        self.network, *self._teachers = (
-            each.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-            for each in (network.train(not schedule.keep_statistics), *(teacher.eval() for teacher in teachers))
-        )
+        self.network = _placed(network.train(), device)
+        self._teacher = _placed(teacher.eval(), device) if teacher else None
         decay = max(1 - 1 / (AVERAGE_OVER * schedule.steps), 0) if schedule.average_weights else 0
         self.average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(decay), use_buffers=True)
         self.optimizer = torch.optim.AdamW(
@@ -101,9 +96,9 @@ class Run:
         images = images.to(self.device, memory_format=torch.channels_last)
         logits = self._in_step(images)
         value = loss(logits, labels.to(self.device))
-        if self._teachers:
+        if self._teacher:
             with torch.no_grad():
-                taught = self._teachers[step % len(self._teachers)](images)
+                taught = self._teacher(images)
             value = value + self.recipe.loss.imitation * imitation(logits, taught)
         mean = self.team.mean(value)
         if not math.isfinite(mean):
@@ -136,6 +131,10 @@ class Run:
         self.average.load_state_dict(parts.pop("average"))
         moments = {int(index): state for index, state in parts.items()}
         self.optimizer.load_state_dict(self.optimizer.state_dict() | {"state": moments})
+
+
+def _placed(network: nn.Module, device: str) -> nn.Module:
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def learning_rate(schedule: Schedule, step: int) -> float:

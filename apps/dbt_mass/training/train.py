@@ -1,5 +1,6 @@
 """From labelled cases to a model folder."""
 
+import copy
 import hashlib
 import shutil
 from collections.abc import Callable, Iterator, Sequence
@@ -64,12 +65,12 @@ def train_on_split(
     device: str = "auto",
     report: Callable[[str], None] = print,
     progress: Progress | None = None,
-    teachers: Sequence[Model] = (),
 ) -> Card:
     """Only a model with a parent can do without validation cases. It then keeps its parent's thresholds."""
     if parent:
         _check_parent(parent, recipe)
-    teachers = _teachers(recipe, teachers, parent)
+    elif recipe.loss.imitation:
+        raise InputError("loss.imitation needs a model to start from, whose answers it imitates")
     device = choose_device(device)
     team = Team.join(device)
     if not team.leads:
@@ -90,7 +91,7 @@ def train_on_split(
             shutil.rmtree(out / UNFINISHED)
 
         examples = team.by_lead(prepare)
-        network = _fit(examples, recipe, out / UNFINISHED, parent, teachers, device, team, report, progress)
+        network = _fit(examples, recipe, out / UNFINISHED, parent, device, team, report, progress)
         team.by_lead(finish)
     return read_card(out)
 
@@ -123,7 +124,6 @@ def _fit(
     recipe: Recipe,
     work: Path,
     parent: Model | None,
-    teachers: Sequence[Model],
     device: str,
     team: Team,
     report: Callable[[str], None],
@@ -149,11 +149,8 @@ def _fit(
     loss = SegmentationLoss(
         terms.cross_entropy, terms.overlap, terms.beta, weights, terms.overlap_by_patch, terms.peaks
     )
-    taught_by = [
-        load_weights(build_network(teacher.card.recipe, fresh=False), read_weights(teacher.folder, teacher.card))
-        for teacher in teachers
-    ]
-    return Run(network, recipe, checkpoint, device, team, taught_by).fit(sampler, loss, report, progress)
+    teacher = copy.deepcopy(network) if terms.imitation else None  # before a checkpoint replaces the parent's weights
+    return Run(network, recipe, checkpoint, device, team, teacher).fit(sampler, loss, report, progress)
 
 
 def _save(
@@ -209,16 +206,6 @@ def _check_parent(parent: Model, recipe: Recipe) -> None:
     theirs = parent.card.recipe.network
     if name := theirs.differs_from(recipe.network):
         raise InputError(f"the model to start from has network.{name}={getattr(theirs, name)}; the recipe differs")
-
-
-def _teachers(recipe: Recipe, given: Sequence[Model], parent: Model | None) -> Sequence[Model]:
-    if not recipe.loss.imitation:
-        return ()
-    if given:
-        return given
-    if not parent:
-        raise InputError("loss.imitation needs a model to start from, whose answers it imitates")
-    return [parent]
 
 
 def _keep_validation_unseen(
