@@ -33,6 +33,13 @@ def test_wrong_labels_leave_the_current_model(workspace, labelled_folder, square
     assert "Not promoted" in workspace.models.all("mass")[-1].note
 
 
+def test_a_comparison_without_labels_prints_no_empty_table(cli, workspace):
+    version = workspace.models.all("regions")[-1].version
+    printed = cli("models", "compare", version, "--test", "--workspace", workspace.folder).stdout
+    assert printed.startswith("No test patient has a label")
+    assert "hospital" not in printed
+
+
 @pytest.mark.parametrize("task", ["mass", "regions"])
 def test_five_labels_train_a_model_that_is_kept_and_can_be_shared(cli, workspace, tmp_path, task):
     rows = [{"seed": n, "patient": f"Planted{n}", "split": "test" * (n == 5)} for n in range(6)]

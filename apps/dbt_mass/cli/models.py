@@ -65,11 +65,15 @@ def compare(version: str, other: str | None, test: bool) -> None:
     workspace = _workspace()
     task = workspace.models[version].task
     other = other or workspace.models.current(task).version
-    verdict = compare_versions(workspace, version, other, "test" if test else "validation")
+    split = "test" if test else "validation"
+    verdict = compare_versions(workspace, version, other, split)
     gaps = [("all", verdict.overall), *verdict.by_hospital.items()]
     rows = [(name, g.patients, f"{g.new:.3f}", f"{g.current:.3f}", f"{g.ahead:.0%}") for name, g in gaps if g]
-    click.echo(f"{MERIT[task].capitalize()}:")
-    click.echo(in_columns(("hospital", "patients", version, other, "first ahead in resamples"), rows))
+    if rows:
+        click.echo(f"{MERIT[task].capitalize()}, on {split} patients:")
+        click.echo(in_columns(("hospital", "patients", version, other, "first ahead in resamples"), rows))
+    else:
+        click.echo(f"No {split} patient has a label that can judge both models.")
     click.echo(f"{version} {'is better' if verdict.promote else 'would not be promoted'}: {verdict.reason}.")
 
 
