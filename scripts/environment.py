@@ -35,7 +35,7 @@ def _set_up(requirements: tuple[str, ...]) -> None:
         if subprocess.call(command, cwd=ROOT, stdout=sys.stderr):
             sys.exit(f"Could not make .venv. On Debian or Ubuntu, install python{VERSION}-venv first.")
     for name in requirements:
-        _install(name, "the first time takes some minutes and up to 8 GB", "--requirement", name)
+        _install(name, "the first time takes some minutes and up to 10 GB in all", "--requirement", name)
     _install("pyproject.toml", "dbt-mass itself", "--editable", ".")
 
 
