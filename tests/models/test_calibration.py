@@ -1,15 +1,18 @@
 import json
 import shutil
+from dataclasses import replace
 
 import msgspec
 import numpy as np
 import pytest
 
 from dbt_mass import load_model, segment
+from dbt_mass.cohort.dataset import read_dataset
+from dbt_mass.imaging.segmentation import TIE_BREAK
 from dbt_mass.models.calibration import Calibration
 from dbt_mass.models.model import SHIPPED
 from dbt_mass.models.recipes import load_recipe
-from dbt_mass.training.validation import UNTUNED, inheriting
+from dbt_mass.training.validation import UNTUNED, above_floor, inheriting, validated
 
 
 def test_the_fit_finds_the_chances_that_made_the_hits():
@@ -62,3 +65,20 @@ def test_a_card_of_format_2_opens_and_keeps_its_plain_curve(tmp_path):
     card |= {"format": 2, "calibration": {"majority": {"slope": 4, "intercept": -2}}}
     (folder / "card.json").write_text(json.dumps(card))
     assert load_model(folder).card.calibrated({"majority": 1}) == {"majority": pytest.approx(1 / (1 + np.exp(-2)))}
+
+
+def test_an_inherited_threshold_rises_only_with_the_score_of_no_votes():
+    old, new = Calibration(intercept=-2.1), Calibration(intercept=-1.8)
+    assert above_floor(old(0), old, new) == pytest.approx(new(0), abs=1e-4)
+    assert above_floor(old(0) + 0.01, old, new) > new(0)
+    assert (above_floor(0.3, old, new), above_floor(new(0), new, old)) == (0.3, new(0))
+
+
+def test_a_curve_that_rises_in_validation_does_not_accept_every_candidate(dataset, monkeypatch):
+    monkeypatch.setattr("dbt_mass.training.validation.choose_threshold", lambda *_: None)  # The inherited one stands.
+    model, low = load_model(), Calibration(slope=1, intercept=-6)
+    thresholds = dict.fromkeys(UNTUNED, low(0))
+    card = msgspec.structs.replace(model.card, calibration=dict.fromkeys(UNTUNED, low), thresholds=thresholds)
+    card = validated(replace(model, card=card), read_dataset(dataset)[:4])
+    assert card.calibration["majority"](0) > 2 * low(0)
+    assert card.thresholds["majority"] > (1 - TIE_BREAK) * card.calibration["majority"](0)

@@ -13,6 +13,7 @@ from dbt_mass.evaluation.clicks import click_figures
 from dbt_mass.evaluation.curves import Ranking
 from dbt_mass.evaluation.figures import FALSE_POSITIVE_RATES, Figures
 from dbt_mass.evaluation.outcomes import Outcome, judge_cases
+from dbt_mass.imaging.segmentation import TIE_BREAK
 from dbt_mass.models.calibration import Calibration
 from dbt_mass.models.card import Card
 from dbt_mass.models.model import Model, load_model
@@ -69,6 +70,15 @@ def choose_threshold(ranking: Ranking, scans: int) -> float | None:
     return round(float(last + ranking.score[ranking.score < last].max(initial=0)) / 2, 8)
 
 
+def above_floor(threshold: float, old: Calibration, new: Calibration) -> float:
+    """Raised if need be, so that a candidate without a vote needs as high a peak as under the old curve.
+
+    Most candidates have no vote by majority or connectivity, and a curve that rose a little would accept them all.
+    """
+    before, after = ((1 - TIE_BREAK) * curve(0) for curve in (old, new))
+    return max(threshold, after + min(threshold - before, TIE_BREAK))
+
+
 def _dice(outcomes: Sequence[Outcome], voting: str) -> float:
     return Figures(outcomes, voting).values().get("mass_dice", 0)
 
@@ -79,7 +89,11 @@ def _calibrated(card: Card, outcomes: Sequence[Outcome]) -> Card:
     for scheme in VOTING_SCHEMES:
         findings = Figures(outcomes, scheme).findings
         calibration[scheme] = card.calibration.get(scheme, Calibration()).fitted(findings.score, findings.right)
-    thresholds = card.thresholds if card.calibration else {}
+    thresholds = {
+        scheme: above_floor(card.thresholds[scheme], old, calibration[scheme])
+        for scheme, old in card.calibration.items()
+        if scheme in card.thresholds
+    }
     return msgspec.structs.replace(card, calibration=calibration, thresholds=thresholds)
 
 
