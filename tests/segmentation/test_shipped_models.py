@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -127,3 +128,10 @@ def test_segmenting_on_a_cpu_imports_nothing_heavy(volume_file, tmp_path):
     imported = {line.rpartition("|")[2].strip() for line in log.splitlines()}
     assert "onnxruntime" in imported
     assert not imported & {"torch", "monai", "itk", "gradio"}
+
+
+@pytest.mark.parametrize("scheme", VOTING_SCHEMES)
+def test_no_scheme_accepts_a_faint_candidate_without_a_vote(scheme):
+    card, result = dbt_mass.load_model().card, dbt_mass.segment(Phantom(1, (1, 400, 300)).scan)
+    faint = replace(result.findings[0], peak=0.2, votes=card.calibrated(dict.fromkeys(VOTING_SCHEMES, 0.0)))
+    assert not replace(result, findings=(faint,)).decided(scheme).accepted

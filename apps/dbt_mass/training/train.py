@@ -215,5 +215,7 @@ def _keep_validation_unseen(
     patients = {case.patient_key for case in known if case.patient_key}
     seen = [case for case in validation if case in known or case.patient_key in patients]
     if len(seen) == len(validation):
-        raise InputError("the model to start from has already trained on every validation patient")
+        raise InputError(
+            "the model to start from has already trained on every validation patient; add patients new to it"
+        )
     return training + seen, [case for case in validation if case not in seen]
