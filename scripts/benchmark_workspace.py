@@ -1,11 +1,9 @@
 """Times annotation through the real server, on the inputs of `benchmark.py`. Run it on an idle machine."""
 
 import argparse
-import cProfile
 import io
 import itertools
 import multiprocessing
-import pstats
 import random
 import socket
 import statistics
@@ -17,6 +15,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppres
 from http.client import HTTPException
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -124,15 +123,25 @@ def retraining(_inputs: Path, work: Path) -> None:
 
 
 def data_wait(_inputs: Path, work: Path) -> None:
+    from dbt_mass.training.loop import Run
     from dbt_mass.training.train import train_on_split
 
+    usual, waits, ends = Run._batches, [], []
+
+    def timed(*arguments: Any) -> Iterator[Any]:
+        asked = time.perf_counter()
+        for batch in usual(*arguments):
+            ends.append(time.perf_counter())
+            waits.append(ends[-1] - asked)
+            yield batch
+            asked = time.perf_counter()
+
     cases, parent = read_dataset(write_dataset(work / "set", [{"seed": seed} for seed in range(8)])), load_model()
-    with cProfile.Profile() as profile:
+    with patch.object(Run, "_batches", timed):
         train_on_split(
             cases, [], fine_tuning(parent, 8, ["schedule.epochs=2"]), work / "model", parent, report=lambda _: None
         )
-    spent = {name: entry.cumtime for name, entry in pstats.Stats(profile).get_stats_profile().func_profiles.items()}
-    print(f"Training waits for data {spent['_batches'] / spent['fit']:.1%} of the time")
+    print(f"Training waits for data {sum(waits[1:]) / (ends[-1] - ends[0]):.1%} of the time")
 
 
 @contextmanager
