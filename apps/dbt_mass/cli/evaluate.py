@@ -13,8 +13,10 @@ from dbt_mass.cli.headlines import headlines
 @options.datasets
 @options.out("the figures and the report")
 @options.segmenting
-@click.option("--against", metavar="DIR", help="Compare with this mass model (or default), at its own threshold.")
-@click.option("--against-regions", metavar="MODEL", help="Compare with this region model.")
+@options.model_option(
+    "--against", metavar="DIR", help="Compare with this mass model (or default), at its own threshold."
+)
+@options.model_option("--against-regions", metavar="MODEL", help="Compare with this region model.")
 @options.redo
 @options.scheduler
 def command(

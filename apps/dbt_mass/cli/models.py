@@ -112,4 +112,4 @@ def export_model(version: str | None, out: Path) -> None:
     copy_model(folder, out, to_share=True)
     card = read_card(out)
     option = {"mass": "--model", "regions": "--region-model"}.get(card.recipe.task)
-    click.echo(f"Use {card.version} with {option} {out}" if option else f"Model: {out}")
+    click.echo(f"Use {card.version} with {option} {options.as_model(out)}" if option else f"Model: {out}")

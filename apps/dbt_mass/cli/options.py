@@ -15,6 +15,27 @@ if TYPE_CHECKING:
 Decorator = Callable[[Callable[..., Any]], Callable[..., Any]]
 
 
+def _one_model(context: click.Context, option: click.Parameter, choice: str | None) -> str | None:
+    from dbt_mass.models.card import CARD_FILE
+
+    typed = context.get_parameter_source(str(option.name)) is click.ParameterSource.COMMANDLINE
+    if typed and choice in ("default", *REGION_MODELS) and Path(str(choice), CARD_FILE).is_file():
+        raise click.BadParameter(
+            f"{choice} is a shipped model and a folder here; write ./{choice}, or rename the folder"
+        )
+    return choice
+
+
+def model_option(name: str, **settings: Any) -> Decorator:
+    """A shipped model's name or a model's folder, and never both."""
+    return click.option(name, callback=_one_model, **settings)
+
+
+def as_model(folder: Path) -> str:
+    """The folder, spelled so that it cannot be taken for a shipped model's name."""
+    return f"./{folder}" if len(folder.parts) == 1 else str(folder)
+
+
 def _spacing(_context: click.Context, _option: click.Parameter, text: str | None) -> Spacing | None:
     if text is None:
         return None
@@ -57,8 +78,8 @@ device = click.option(
     help="auto uses a CUDA GPU if there is one.",
 )
 models = together(
-    click.option("--model", metavar="DIR", help="A trained mass model.  [default: the shipped one]"),
-    click.option(
+    model_option("--model", metavar="DIR", help="A trained mass model.  [default: the shipped one]"),
+    model_option(
         "--region-model",
         metavar=f"[{'|'.join(REGION_MODELS)}|DIR]",
         default=REGION_MODELS[0],

@@ -24,7 +24,9 @@ def _counts(_context: click.Context, _option: click.Parameter, text: str) -> lis
 @options.out("the curves")
 @click.option("--labels", "counts", default="15,30,60", show_default=True, callback=_counts, help="After each round.")
 @click.option("--seeds", type=click.IntRange(1), default=3, show_default=True, help="Repeats of each strategy.")
-@click.option("--start-from", metavar="MODEL", default="default", show_default=True, help=f"A model, or {IMAGENET}.")
+@options.model_option(
+    "--start-from", metavar="MODEL", default="default", show_default=True, help=f"A model, or {IMAGENET}."
+)
 @options.together(options.changes, options.epochs, options.device)
 def command(
     datasets: tuple[Path, ...], out: Path, counts: list[int], seeds: int, start_from: str, device: str, **changes: Any

@@ -22,7 +22,9 @@ FOLDER = click.Path(file_okay=False, path_type=Path)
 @click.command("train", short_help="Train a model on data sets, or retrain a workspace's.")
 @click.argument("datasets", nargs=-1, type=click.Path(path_type=Path), metavar="[DATASET...]")
 @click.option("--out", type=FOLDER, help="With data sets: the folder for the model.")
-@click.option("--start-from", metavar="MODEL", help="With data sets: fine-tune a folder, or default, unet or deeplab.")
+@options.model_option(
+    "--start-from", metavar="MODEL", help="With data sets: fine-tune a folder, or default, unet or deeplab."
+)
 @click.option(
     "--processes",
     type=click.IntRange(1),
@@ -113,7 +115,7 @@ def _train(
         return
     click.echo(f"On the validation patients:\n{headlines(card.figures['validation'], {})}")
     option = {"mass": "--model", "regions": "--region-model"}.get(settings.task)
-    click.echo(f"Use it with {option} {out}" if option else f"Model: {out}")
+    click.echo(f"Use it with {option} {options.as_model(out)}" if option else f"Model: {out}")
 
 
 def _take_part(cases: list[Case], recipe: Recipe, out: Path, start_from: str | None, device: str) -> Card:
