@@ -163,8 +163,8 @@ def test_a_bad_option_is_named(option, cause, cli, volume_file, tmp_path):
 def test_a_folder_named_like_a_shipped_model_is_never_passed_over(cli, untrained, dataset, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(untrained, "default")
-    arguments = ["segment", dataset / "image0.png", "--out", "out", "--model"]
+    arguments = ["segment", dataset / "image100.png", "--out", "out", "--model"]
     refused = cli(*arguments, "default")
     assert (refused.exit_code, "write ./default" in refused.stderr) == (2, True)
     assert cli(*arguments, "./default").exit_code == 0
-    assert dbt_mass.load_model(untrained).card.version in (tmp_path / "out/image0/findings.json").read_text()
+    assert dbt_mass.load_model(untrained).card.version in (tmp_path / "out/image100/findings.json").read_text()
