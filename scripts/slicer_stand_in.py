@@ -4,7 +4,6 @@ import hashlib
 import shutil
 import subprocess
 import sys
-import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,10 +13,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import numpy as np
 import SimpleITK
-
-with warnings.catch_warnings():
-    warnings.simplefilter("ignore")  # It imports the deprecated module cgi.
-    from monailabel.client import MONAILabelClient
+from monailabel.client import MONAILabelClient
 
 
 class Served(NamedTuple):

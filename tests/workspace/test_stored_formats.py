@@ -1,10 +1,12 @@
-"""A workspace that each release saved must open, whole, in every later one. Never regenerate these folders."""
+"""A workspace or model that each release saved must open, whole, in every later one. Never regenerate these folders."""
 
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pytest
 
+from dbt_mass import load_model
 from dbt_mass.workspace.desk import Desk
 from dbt_mass.workspace.store import Workspace
 
@@ -36,3 +38,11 @@ def test_format_1(tmp_path):
     assert desk.masses("Cy", flat.id, afresh=True).model == current.version
     assert desk.next("Di", "worklist") is None
     assert workspace.models.roll_back("mass").note == "Shipped."
+
+
+def test_card_format_4():
+    model = load_model(Path(__file__).parent / "stored" / "card-4")
+    card, seen = model.card, model.card.patients
+    assert (card.version, card.recipe.network.width, card.thresholds["majority"]) == ("tiny-991f1c8f", 2, 0.25)
+    assert (len(seen.hashes), len(seen.validation_only), set(seen.sealed_by)) == (16, 2, {"468bb3da6d786f79"})
+    assert model.logits(np.full((192, 192), 0.5, np.float32)).mean() == pytest.approx(-0.00195, abs=1e-4)
