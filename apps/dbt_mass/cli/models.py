@@ -111,5 +111,4 @@ def export_model(version: str | None, out: Path) -> None:
         folder = (models[version] if version else models.current("mass")).folder
     copy_model(folder, out, to_share=True)
     card = read_card(out)
-    option = {"mass": "--model", "regions": "--region-model"}.get(card.recipe.task)
-    click.echo(f"Use {card.version} with {option} {options.as_model(out)}" if option else f"Model: {out}")
+    click.echo(options.how_to_use(card.version, card.recipe.task, out))

@@ -31,9 +31,11 @@ def model_option(name: str, **settings: Any) -> Decorator:
     return click.option(name, callback=_one_model, **settings)
 
 
-def as_model(folder: Path) -> str:
-    """The folder, spelled so that it cannot be taken for a shipped model's name."""
-    return f"./{folder}" if len(folder.parts) == 1 else str(folder)
+def how_to_use(model: str, task: str, folder: Path) -> str:
+    """The folder is spelled so that it cannot be taken for a shipped model's name."""
+    option = {"mass": "--model", "regions": "--region-model"}.get(task)
+    spelled = f"./{folder}" if len(folder.parts) == 1 else folder
+    return f"Use {model} with {option} {spelled}" if option else f"Model: {folder}"
 
 
 def _spacing(_context: click.Context, _option: click.Parameter, text: str | None) -> Spacing | None:

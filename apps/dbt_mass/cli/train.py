@@ -114,8 +114,7 @@ def _train(
     if os.environ.get("RANK", "0") != "0":  # Under torchrun, one process speaks for all.
         return
     click.echo(f"On the validation patients:\n{headlines(card.figures['validation'], {})}")
-    option = {"mass": "--model", "regions": "--region-model"}.get(settings.task)
-    click.echo(f"Use it with {option} {options.as_model(out)}" if option else f"Model: {out}")
+    click.echo(options.how_to_use("it", settings.task, out))
 
 
 def _take_part(cases: list[Case], recipe: Recipe, out: Path, start_from: str | None, device: str) -> Card:
